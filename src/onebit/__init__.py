@@ -1,0 +1,54 @@
+"""1-bit matrix completion: calibrated probabilities for the missing cells of a yes/no table."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from onebit import datasets as datasets
+    from onebit.analysis.scores import Scores as Scores
+    from onebit.analysis.scores import evaluate as evaluate
+    from onebit.data.observations import Observations as Observations
+    from onebit.data.reading import read as read
+    from onebit.errors import ConvergenceWarning as ConvergenceWarning
+    from onebit.errors import InputError as InputError
+    from onebit.fitting import fit as fit
+    from onebit.links import Logistic as Logistic
+    from onebit.links import Probit as Probit
+    from onebit.methods.bayesian import Bayesian as Bayesian
+    from onebit.methods.interface import Progress as Progress
+    from onebit.model.diagnostics import Diagnostics as Diagnostics
+    from onebit.model.model import Model as Model
+    from onebit.model.model import load as load
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `import onebit` and `onebit --help` skip Numba.
+_HOMES = {
+    "analysis.scores": ("Scores", "evaluate"),
+    "data.observations": ("Observations",),
+    "data.reading": ("read",),
+    "errors": ("ConvergenceWarning", "InputError"),
+    "fitting": ("fit",),
+    "links": ("Logistic", "Probit"),
+    "methods.bayesian": ("Bayesian",),
+    "methods.interface": ("Progress",),
+    "model.diagnostics": ("Diagnostics",),
+    "model.model": ("Model", "load"),
+}
+_MODULES = ("datasets",)
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+__all__ = [*_HOME_OF, *_MODULES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"onebit.{name}")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'onebit' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"onebit.{_HOME_OF[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from onebit.cli.app import main
+
+main()

@@ -1,0 +1,73 @@
+"""How well a model predicts answers that it has not seen."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.data.observations import Observations
+from onebit.errors import InputError
+from onebit.model.model import Model, Unknown
+
+CLIP = 1e-6  # one sure but wrong prediction would make the log-loss infinite
+BINS = 10
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Weighted means over the test answers.
+
+    Attributes:
+        log_loss: Minus the log of the probability given to the answer. Lower is better.
+        auc: The chance that a yes is ranked above a no; NaN if the test has only one kind.
+        accuracy: The share on the right side of one half.
+        brier: The squared error of the probability.
+        calibration_error: The gap between the predicted and the real share of yeses, over 10 bins
+            of equal count. Chance alone gives about 1.2 / sqrt(answers).
+    """
+
+    log_loss: float
+    auc: float
+    accuracy: float
+    brier: float
+    calibration_error: float
+
+
+def evaluate(model: Model, test: Observations | Any, unknown: Unknown = "error") -> Scores:
+    """Score a model on observations, or on anything that `Observations.from_matrix` takes."""
+    if not isinstance(test, Observations):
+        test = Observations.from_matrix(test)
+    weight = np.ones(len(test)) if test.weight is None else test.weight
+    if not weight.any():
+        raise InputError("There are no answers to score.")
+    return score(model.predict(test.rows, test.cols, unknown), test.y, weight)
+
+
+def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:
+    weight = weight / weight.sum()
+    given = np.clip(np.where(y, predicted, 1 - predicted), CLIP, 1 - CLIP)
+    # Equal predictions form one level, so that the order of the answers makes no difference.
+    levels, level_of = np.unique(predicted, return_inverse=True)
+    yeses, noes = (np.bincount(level_of, weight * (y == answer)) for answer in (1, 0))
+    return Scores(
+        log_loss=float(-weight @ np.log(given)),
+        auc=_auc(yeses, noes),
+        accuracy=float(weight @ ((predicted >= 0.5) == y)),
+        brier=float(weight @ (predicted - y) ** 2),
+        calibration_error=_calibration_error(levels, yeses, noes),
+    )
+
+
+def _auc(yeses: Floats, noes: Floats) -> float:
+    pairs = yeses.sum() * noes.sum()
+    return float(yeses @ (np.cumsum(noes) - noes / 2) / pairs) if pairs else math.nan
+
+
+def _calibration_error(levels: Floats, yeses: Floats, noes: Floats) -> float:
+    mass = np.concatenate([[0], np.cumsum(yeses + noes)])
+    surplus = np.concatenate([[0], np.cumsum(yeses - levels * (yeses + noes))])
+    return float(np.abs(np.diff(np.interp(np.linspace(0, 1, BINS + 1), mass, surplus))).sum())

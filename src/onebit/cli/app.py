@@ -1,0 +1,119 @@
+"""The commands' arguments and help, and how their errors reach the user."""
+
+import re
+import signal
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+import onebit
+from onebit.cli.options import DataFile, FitOptions, Output, PairOptions, ReadOptions, with_groups
+from onebit.errors import InputError
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def about(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Calibrated probabilities for the missing cells of a yes/no table."""
+    if version:
+        typer.echo(f"onebit {onebit.__version__}")
+        raise typer.Exit
+
+
+@app.command()
+@with_groups
+def complete(
+    file: DataFile, reading: ReadOptions, fitting: FitOptions, output: Output = None
+) -> None:
+    """Write a probability for every missing cell, laid out like the input."""
+    from onebit.cli import jobs
+
+    jobs.complete(file, output, reading, fitting)
+
+
+@app.command()
+@with_groups
+def fit(
+    file: DataFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    reading: ReadOptions,
+    fitting: FitOptions,
+) -> None:
+    """Fit a model and save it."""
+    from onebit.cli import jobs
+
+    jobs.fit(file, output, reading, fitting)
+
+
+@app.command()
+@with_groups
+def predict(
+    model: Annotated[Path, typer.Argument(help="A file from `onebit fit`.")],
+    pairs: Annotated[Path, typer.Argument(help="A row label and a column label on each line.")],
+    reading: PairOptions,
+    output: Output = None,
+    level: Annotated[float, typer.Option(help="The probability inside low to high.")] = 0.95,
+    unknown: Annotated[
+        Literal["error", "prior"], typer.Option(help="What to do with a label never seen.")
+    ] = "error",
+) -> None:
+    """Write a probability and an interval for each listed cell."""
+    from onebit.cli import jobs
+
+    jobs.predict(model, pairs, output, reading, level, unknown)
+
+
+@app.command()
+@with_groups
+def evaluate(
+    file: DataFile,
+    reading: ReadOptions,
+    fitting: FitOptions,
+    test: Annotated[float, typer.Option(help="The share of answers to hold out.")] = 0.2,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+) -> None:
+    """Score the fit on held-out answers, beside row and column offsets alone."""
+    from onebit.cli import jobs
+
+    jobs.evaluate(file, reading, fitting, test, as_json=json)
+
+
+def as_flags(message: str) -> str:
+    """Respell the library's `missing=[0, 9]` as the command's --missing 0,9."""
+    options = {*ReadOptions.__dataclass_fields__, *FitOptions.__dataclass_fields__}
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].replace("_", "-"), match[2]
+        if match[1] not in options | {"unknown", "level", "test"}:
+            return match[0]
+        if value in (None, "True", "False"):
+            return f"--no-{name}" if value == "False" else f"--{name}"
+        value = value.strip('[]"').replace(", ", ",")
+        return f"--{name} {value or repr('')}"
+
+    return re.sub(r"`(\w+)(?:=([^`]*))?`", flag, message)
+
+
+def main() -> None:
+    def complain(kind: str, message: object) -> None:
+        typer.echo(f"{kind}: {as_flags(str(message))}", err=True)
+
+    warnings.showwarning = lambda message, *_place, **_file: complain("Warning", message)
+    # Unwind as for Ctrl-C, which removes drafts and temporary files.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(prog_name="onebit")
+    except InputError as error:
+        complain("Error", error)
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        complain("Error", f"Cannot write {error.filename or 'the output'}: {error.strerror}.")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,56 @@
+"""Where a command's output goes, and the checks that are made before any long work."""
+
+import gzip
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from onebit.errors import InputError
+from onebit.files import is_stream, replacing
+from onebit.limits import size_text
+
+_OTHER_FORMATS = {".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".feather", ".zip"}
+
+
+def check_destination(output: Path | None, *inputs: Path, table: bool) -> None:
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file to write.")
+    if is_stream(output):
+        return
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is also an input. Write to another file.")
+    if not os.access(output.resolve().parent, os.W_OK):
+        raise InputError(f"Cannot write {output}: its folder does not exist, or is read-only.")
+    if table and output.suffix.lower() in _OTHER_FORMATS:
+        raise InputError(f"The output is text, not {output.suffix}. End its name in .csv or .tsv.")
+
+
+def require_space(output: Path | None, size: int, cells: int) -> None:
+    if output is None or is_stream(output):
+        return
+    free = shutil.disk_usage(output.resolve().parent).free
+    if size > free:
+        raise InputError(
+            f"The {cells:,} missing cells would take about {size_text(size)}, and the disk has "
+            f"{size_text(free)} free. Use `onebit fit` and then `onebit predict` for the cells that "
+            "you need."
+        )
+
+
+@contextmanager
+def open_destination(output: Path | None) -> Iterator[BinaryIO]:
+    if output is None:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    elif output.suffix.lower() == ".gz":
+        with replacing(output) as file, gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
+            yield cast("BinaryIO", packed)
+    else:
+        with replacing(output) as file:
+            yield file

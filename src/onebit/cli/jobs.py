@@ -1,0 +1,127 @@
+"""What each command does. Results go to the output, and everything else to standard error."""
+
+import dataclasses
+import json
+import math
+from pathlib import Path
+
+import typer
+
+import onebit
+from onebit.cli import tables
+from onebit.cli.destination import check_destination, open_destination, require_space
+from onebit.cli.options import FitOptions, PairOptions, ReadOptions, items
+from onebit.data.coding import Coding
+from onebit.data.layout import Request
+from onebit.data.pairs import read_pairs
+from onebit.data.reading import Reading, read_file
+from onebit.links import LINKS
+from onebit.model.model import Unknown
+from onebit.progress import bar
+
+SAMPLING_NOTE = (
+    "These are calibrated for cells sampled like the observed ones. Where people choose what to "
+    "answer, a cell picked at random can be less often a yes."
+)
+
+
+def complete(file: Path, output: Path | None, reading: ReadOptions, fitting: FitOptions) -> None:
+    check_destination(output, file, table=True)
+    method, source = _method(fitting), _read(file, reading)
+    completion = tables.Completion(source, tables.separator_for(output))
+    require_space(output, completion.size, completion.cells)
+    model = _fit(source.data, method, fitting)
+    with open_destination(output) as stream, bar("Writing") as show:
+        for done, text in completion.parts(model):
+            stream.write(text)
+            show(done, "")
+    _say(f"Wrote {completion.cells:,} probabilities to {output or 'standard output'}.")
+    _say(SAMPLING_NOTE)
+
+
+def fit(file: Path, output: Path, reading: ReadOptions, fitting: FitOptions) -> None:
+    check_destination(output, file, table=False)
+    method = _method(fitting)
+    _fit(_read(file, reading).data, method, fitting).save(output)
+    _say(f"Saved the model to {output}.")
+
+
+def predict(
+    saved: Path,
+    pairs: Path,
+    output: Path | None,
+    reading: PairOptions,
+    level: float,
+    unknown: Unknown,
+) -> None:
+    check_destination(output, saved, pairs, table=True)
+    model = onebit.load(saved)
+    names = items(reading.row) or [], items(reading.col) or []
+    known = model.rows.labels, model.cols.labels
+    rows, cols = read_pairs(pairs, known, names, reading.header, reading.encoding)
+    labels = rows.distinct[rows.codes], cols.distinct[cols.codes]
+    low, high = model.interval(*labels, level, unknown)
+    numbers = {"probability": model.predict(*labels, unknown), "low": low, "high": high}
+    with open_destination(output) as stream:
+        stream.writelines(tables.listed_cells(rows, cols, numbers, tables.separator_for(output)))
+    _say(f"Wrote {len(low):,} probabilities to {output or 'standard output'}.")
+
+
+def evaluate(
+    file: Path, reading: ReadOptions, fitting: FitOptions, test: float, *, as_json: bool
+) -> None:
+    methods = {fitting.method: _method(fitting), "offsets": onebit.Bayesian(rank=0, pattern=False)}
+    train, held = _read(file, reading).data.split(test, fitting.seed)
+    results = {}
+    for name, method in methods.items():
+        model = _fit(train, method, fitting, name)
+        results[name] = {"rank": model.rank, **dataclasses.asdict(onebit.evaluate(model, held))}
+    _say(f"Scores on {len(held):,} held-out answers:")
+    if as_json:
+        for scores in results.values():
+            scores["auc"] = None if math.isnan(scores["auc"]) else scores["auc"]  # JSON has no NaN
+        typer.echo(json.dumps(results, indent=2))
+    else:
+        typer.echo(tables.score_table(results))
+
+
+def _read(file: Path, options: ReadOptions) -> Reading:
+    row, col, value, ignore = (
+        items(names) or [] for names in (options.row, options.col, options.value, options.ignore)
+    )
+    request = Request(row, col, value, options.weight, ignore, options.layout, options.header)
+    coding = Coding.of(
+        items(options.yes), items(options.no), items(options.missing), options.threshold
+    )
+    with bar("Reading"):
+        source = read_file(file, request, coding, options.duplicates, options.encoding)
+    data, yeses = source.data, int(source.data.y.sum())
+    _say(
+        f"Read a {'wide' if source.wide else 'long'} table {'with' if source.header else 'without'} a "
+        f"header: {data.shape[0]:,} rows x {data.shape[1]:,} columns, {yeses:,} yes, "
+        f"{len(data) - yeses:,} no."
+    )
+    return source
+
+
+def _method(options: FitOptions) -> onebit.Bayesian:
+    limits = {"tol": options.tol, "max_sweeps": options.max_sweeps}
+    return onebit.Bayesian(
+        options.rank,
+        LINKS[options.link](),
+        options.offsets,
+        "auto" if options.pattern else False,
+        **{name: limit for name, limit in limits.items() if limit is not None},  # type: ignore[arg-type]
+    )
+
+
+def _fit(
+    data: onebit.Observations, method: onebit.Bayesian, options: FitOptions, name: str = "the model"
+) -> onebit.Model:
+    model = onebit.fit(data, method, threads=options.threads, seed=options.seed, progress=True)
+    _say(f"Fitted {name}: rank {model.rank}, in {model.diagnostics.iterations} iterations.")
+    return model
+
+
+def _say(message: str) -> None:
+    typer.echo(message, err=True)

@@ -1,0 +1,101 @@
+"""The options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+import typer
+
+DataFile: TypeAlias = Annotated[Path, typer.Argument(help="A long or wide table of answers.")]
+Output: TypeAlias = Annotated[
+    Path | None, typer.Option("--output", "-o", help="The CSV file to write, or standard output.")
+]
+
+
+def _option(panel: str, text: str, *flags: str, **settings: Any) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel=panel, **settings)
+
+
+_reading = functools.partial(_option, "Reading")
+_fitting = functools.partial(_option, "Fitting")
+
+
+@dataclass(frozen=True)
+class PairOptions:
+    """Where the labels are in a file."""
+
+    row: Annotated[str | None, _reading("Column(s) of row labels: names, or numbers from 0.")] = (
+        None
+    )
+    col: Annotated[str | None, _reading("Column(s) of column labels, in a long table.")] = None
+    header: Annotated[
+        bool | None, _reading("Whether the first line is a header.", "--header/--no-header")
+    ] = None
+    encoding: Annotated[str | None, _reading("For text that is not UTF-8, such as cp1252.")] = None
+
+
+@dataclass(frozen=True)
+class ReadOptions(PairOptions):
+    """The arguments of `onebit.read`."""
+
+    value: Annotated[str | None, _reading("Column of answers, or a wide table's columns.")] = None
+    weight: Annotated[str | None, _reading("Column of weights, in a long table.")] = None
+    ignore: Annotated[str | None, _reading("Columns to leave out.")] = None
+    layout: Annotated[Literal["long", "wide"] | None, _reading("If it could be either.")] = None
+    yes: Annotated[str | None, _reading("Values that mean yes, such as 1,2,3.")] = None
+    no: Annotated[str | None, _reading("Values that mean no.")] = None
+    missing: Annotated[str | None, _reading("Values that mean missing, besides blanks.")] = None
+    threshold: Annotated[float | None, _reading("For ratings: the lowest that is a yes.")] = None
+    duplicates: Annotated[
+        Literal["error", "keep", "first", "last"], _reading("What to do with a repeated cell.")
+    ] = "error"
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The method's settings, and the arguments of `onebit.fit`."""
+
+    method: Annotated[Literal["bayesian"], _fitting("The estimator.")] = "bayesian"
+    rank: Annotated[int | None, _fitting("Number of factors. Chosen if left out.")] = None
+    link: Annotated[Literal["logistic", "probit"], _fitting("The link function.")] = "logistic"
+    offsets: Annotated[
+        Literal["both", "rows", "cols", "none"], _fitting("Which lines have an offset.")
+    ] = "both"
+    pattern: Annotated[bool, _fitting("Learn from which cells are observed.")] = True
+    tol: Annotated[float | None, _fitting("Stop when a sweep changes less than this.")] = None
+    max_sweeps: Annotated[int | None, _fitting("Stop here regardless.")] = None
+    threads: Annotated[int | None, _fitting("One for each core if left out.")] = None
+    seed: Annotated[int, _fitting("Seeds the start, and any split.")] = 0
+
+
+def items(text: str | None) -> list[Any] | None:
+    """A comma-separated option as a list."""
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of each dataclass parameter as options, and gather them again."""
+    parameters = inspect.signature(command).parameters
+    groups = {
+        name: parameter.annotation
+        for name, parameter in parameters.items()
+        if dataclasses.is_dataclass(parameter.annotation)
+    }
+    fields = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command, assigned=("__name__", "__doc__"))
+    def gathered(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field: given.pop(field) for field in fields[name]})
+        command(**given)
+
+    own = [parameter for name, parameter in parameters.items() if name not in groups]
+    shared = [field for group in fields.values() for field in group.values()]
+    flat = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in own + shared]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
+    gathered.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    return gathered

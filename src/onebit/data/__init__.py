@@ -1,0 +1,1 @@
+"""Labels, coding, reading and splitting. Nothing here knows of models."""

@@ -1,0 +1,148 @@
+"""The names of rows or columns: all integers or all text."""
+
+import functools
+import itertools
+import numbers
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from onebit.data.encoded import Encoded, as_array, encode
+from onebit.errors import InputError
+
+# As a program writes an integer, also after a detour through floats. "007" is text.
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Distinct labels in a fixed order. `values` holds int64, or `str` objects."""
+
+    values: NDArray[Any]
+
+    def __post_init__(self) -> None:
+        self.values.flags.writeable = False
+
+    @classmethod
+    def in_order(cls, given: ArrayLike) -> Self:
+        """From a list with no repeats, such as a frame's index."""
+        values = plain_labels(as_array(given))
+        if values.ndim != 1 or len(np.unique(values)) < len(values):
+            raise InputError("Labels must be a list with no repeats.")
+        return cls(values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, position: int) -> int | str:
+        label: int | str = self.values.item(position)
+        return label
+
+    def find(self, wanted: ArrayLike) -> NDArray[np.int32]:
+        """The position of each label, or -1. 14226, 14226.0 and "14226" find each other."""
+        asked = as_array(wanted)
+        if asked.dtype.kind == "i" and self._table is not None:
+            # Clipping sends every label outside the range to a -1 at either end.
+            places = np.subtract(asked, self._lowest - 1, dtype=np.int64)
+            return np.asarray(self._table.take(places, mode="clip"))
+        labels = asked.ravel().tolist()
+        found = np.fromiter(map(self._positions.get, labels, itertools.repeat(-1)), np.int32)
+        for at in np.flatnonzero(found < 0):
+            found[at] = self._find_respelled(labels[at])
+        return found.reshape(asked.shape)
+
+    def unknown(self, wanted: ArrayLike, found: NDArray[np.int32], kind: str) -> InputError:
+        absent = as_array(wanted)[found < 0].tolist()
+        others = f" (nor {len(absent) - 1:,} more of those asked for)" if len(absent) > 1 else ""
+        return InputError(
+            f"There is no {kind} labelled {absent[0]!r}{others}. Labels are names, not positions, "
+            f"and look like {', '.join(map(repr, self.values[:3].tolist()))}. "
+            'Pass `unknown="prior"` to answer for labels never seen.'
+        )
+
+    @functools.cached_property
+    def _positions(self) -> dict[object, int]:
+        return {label: position for position, label in enumerate(self.values.tolist())}
+
+    @functools.cached_property
+    def _lowest(self) -> int:
+        return int(self.values.min())
+
+    @functools.cached_property
+    def _table(self) -> NDArray[np.int32] | None:
+        """Positions by label, if the labels are integers that lie close together."""
+        if self.values.dtype == object or abs(self._lowest) > 2**62:
+            return None
+        span = int(self.values.max()) - self._lowest
+        if span > 16 * len(self) + 2**20:
+            return None
+        table = np.full(span + 3, -1, np.int32)
+        table[self.values - (self._lowest - 1)] = np.arange(len(self))
+        return table
+
+    def _find_respelled(self, label: object) -> int:
+        spellings: list[object] = [] if label is None else [_text(label)]
+        if spellings and (whole := _whole(spellings[0])) is not None:
+            spellings += [whole, str(whole), f"{whole}.0"]
+        return next((self._positions[each] for each in spellings if each in self._positions), -1)
+
+
+def _whole(text: object) -> int | None:
+    match = _WHOLE.fullmatch(str(text))
+    return int(match[1]) if match and abs(int(match[1])) < 2**63 else None
+
+
+def _text(label: object) -> str:
+    if isinstance(label, tuple):  # several columns: "117/1"
+        return "/".join(_text(part).replace("\\", "\\\\").replace("/", "\\/") for part in label)
+    if isinstance(label, bytes):
+        return label.decode()
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
+
+
+def plain_labels(given: NDArray[Any], *, parse: bool = False) -> NDArray[Any]:
+    """Distinct values as int64 if all are whole numbers, else as text.
+
+    With `parse`, text that spells a whole number counts as one, unless two labels would merge.
+    """
+    if given.dtype.kind == "i":
+        return given.astype(np.int64)
+    items = given.tolist()
+    if any(item is None or item != item or item == "" for item in items):
+        raise InputError("A row or column label is missing. Every observation needs both.")
+    texts = [_text(item) for item in items]
+    if parse or all(isinstance(item, numbers.Real) for item in items):
+        wholes = list(itertools.takewhile(lambda whole: whole is not None, map(_whole, texts)))
+        if len(wholes) == len(texts) and len(set(wholes)) == len(set(texts)):
+            return np.array(wholes, np.int64)
+    return np.array(texts, object)
+
+
+def label_column(
+    parts: Sequence[Encoded], *, parse: bool = False
+) -> tuple[Labels, NDArray[np.int32]]:
+    """The sorted labels of one or more columns, and each observation's position among them."""
+    first, *others = (part.mapped(plain_labels(part.distinct, parse=parse)) for part in parts)
+    if not others:
+        return Labels(first.distinct), first.codes.astype(np.int32, copy=False)
+    names, codes = [(name,) for name in first.distinct.tolist()], first.codes
+    for part in others:
+        count, more = len(part.distinct), part.distinct.tolist()
+        pairs = encode(codes.astype(np.int64) * count + part.codes)
+        pairs = pairs.mapped(pairs.distinct)
+        names = [(*names[pair // count], more[pair % count]) for pair in pairs.distinct.tolist()]
+        codes = pairs.codes
+    return Labels(np.array([_text(name) for name in names], object)), codes.astype(np.int32)
+
+
+def label_margin(
+    parts: Sequence[Encoded], *, parse: bool = False
+) -> tuple[Labels, NDArray[np.int32]]:
+    """Like `label_column` for the margin of a wide table, whose order is kept."""
+    labels, positions = label_column(parts, parse=parse)
+    order = np.argsort(np.unique(positions, return_index=True)[1])
+    return Labels(labels.values[order]), np.argsort(order).astype(np.int32)[positions]

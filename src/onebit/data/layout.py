@@ -1,0 +1,286 @@
+"""Working out a table's layout. Where two readings are possible, the user is asked."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from onebit.data.coding import BLANK, STRAY, Coding, key_of
+from onebit.data.delimited import Table
+from onebit.errors import InputError
+
+Name = str | int  # a column's header, or its number from 0
+
+_ROLES = {
+    "row": r"row|user|person|subject|student|respondent|participant|voter|member|name|model|id",
+    "col": r"col|column|item|movie|film|question|task|product|bill|comment|assay",
+    "value": r"y|value|rating|answer|response|vote|liked?|correct|label|score|outcome",
+}
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
+_EARLIEST_TIMESTAMP = 1e8
+_TRIPLE = 3
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user said of the layout."""
+
+    row: list[Name]
+    col: list[Name]
+    value: list[Name]
+    weight: Name | None
+    ignore: list[Name]
+    layout: Literal["long", "wide"] | None
+    header: bool | None
+
+
+class Long(NamedTuple):
+    header: bool
+    row: list[int]
+    col: list[int]
+    value: int
+    weight: int | None
+
+
+class Wide(NamedTuple):
+    header: bool
+    row: list[int]  # empty if the rows have no labels
+    values: list[int]
+
+
+def role_of(name: str) -> str | None:
+    """Whether a header is a usual one for "row", "col" or "value"."""
+    pattern = r"({})([ _.-]?id)?".format
+    roles = (role for role, words in _ROLES.items() if re.fullmatch(pattern(words), name.lower()))
+    return next(roles, None)
+
+
+def column_number(table: Table, name: Name) -> int:
+    first = table.sample[0]
+    matches = [at for at, text in enumerate(first) if text == name]
+    if len(matches) > 1:
+        raise InputError(f"Two columns are named {name!r}. Give the number of one, from 0.")
+    if matches or (str(name).isdecimal() and int(name) < table.width):
+        return matches[0] if matches else int(name)
+    raise InputError(
+        f"{table.name} has no column {name!r}. Its first line is {first[:20]}. Give one of those "
+        "names, or a column's number, from 0."
+    )
+
+
+class Survey:
+    """Decides a layout from a table's first records and its first three columns."""
+
+    def __init__(self, table: Table, request: Request, coding: Coding) -> None:
+        self.table, self.request, self.coding = table, request, coding
+        self.first, *self.body = table.sample
+        given = [*request.row, *request.col, *request.value, *request.ignore, request.weight]
+        named = any(name in self.first for name in given)
+        self.header = True if request.header is None and named else request.header
+        taken = [*request.ignore, *([] if request.weight is None else [request.weight])]
+        left_out = {column_number(self.table, name) for name in taken}
+        first_used = min(
+            next(at for at, text in enumerate(fields) if text) for fields in table.sample
+        )
+        self.columns = [at for at in range(first_used, table.width) if at not in left_out]
+
+    def layout(self) -> Long | Wide:
+        request = self.request
+        if not self.body and not any(self._is_answer(text) and text for text in self.first[2:]):
+            raise InputError(f"{self.table.name} has a header and no answers.")
+        if request.layout == "wide" or (request.layout is None and len(request.value) > 1):
+            return self._wide()
+        roles = self._named_roles()
+        if request.layout == "long" or request.col or request.weight is not None:
+            return self._long(roles)
+        if len(request.value) == 1 or len(roles) == _TRIPLE or self._looks_long():
+            return self._long(roles)
+        return self._wide()
+
+    def _named_roles(self) -> dict[str, list[int]]:
+        """Columns by role: the user's, and those whose header is the only usual one for a role."""
+        roles = {}
+        for role in _ROLES:
+            usual = [at for at in self.columns if role_of(self.first[at]) == role]
+            if given := getattr(self.request, role):
+                roles[role] = [column_number(self.table, name) for name in given]
+            elif len(usual) == 1 and self.header is not False:
+                roles[role] = usual
+        return roles
+
+    def _is_answer(self, text: str) -> bool:
+        """With a threshold every number has a meaning, but one far past it is more likely an id."""
+        key, threshold = key_of(text), self.coding.threshold
+        if threshold is not None and isinstance(key, float) and key.is_integer():
+            return abs(key) <= 10 * (abs(threshold) + 1) or key in (self.coding.missing or ())
+        return self.coding.meaning(key) != STRAY
+
+    def _holds_answers(self, columns: Iterable[int]) -> bool:
+        return all(map(self._is_answer, {fields[at] for at in columns for fields in self.body}))
+
+    def _repeats(self, at: int) -> bool:
+        column = self.table.column(at)
+        filled = np.count_nonzero((column.distinct != "")[column.codes])
+        return bool(filled > np.count_nonzero(column.distinct != ""))
+
+    def _looks_long(self) -> bool:
+        if len(self.columns) < _TRIPLE:
+            return False
+        first, second, third, *more = self.columns
+        if more:
+            return len(more) == 1 and all(_is_time(fields[more[0]]) for fields in self.body)
+        if any(key_of(fields[second]) == BLANK for fields in self.body) and self._holds_answers(
+            [second]
+        ):
+            return False
+        if not self._holds_answers([first]) and self._repeats(first):
+            return True
+        seconds = self.table.column(second).take(slice(1, None)).distinct
+        if self.coding.threshold is None and not all(map(self._is_answer, seconds)):
+            return True
+        if not all(isinstance(key_of(text), float) or not text for text in seconds):
+            return not all(map(self._is_answer, seconds))
+        if self._holds_answers([first]):
+            pairs = [(fields[first], fields[second]) for fields in self.table.sample]
+            if self.coding.threshold is None and len(set(pairs)) < len(pairs):
+                return False
+            if self._exceeds(first, [third]) or self._exceeds(second, [third]):
+                return True
+        raise InputError(
+            f"The three columns of {self.table.name} could be a row, a column and a value, or one "
+            'row of a table. Pass `layout="long"` or `layout="wide"`.'
+        )
+
+    def _exceeds(self, column: int, others: Sequence[int]) -> bool:
+        """Whether a column holds a number above all of those in the others."""
+
+        def highest(columns: Sequence[int]) -> float:
+            keys = (key_of(fields[at]) for at in columns for fields in self.body)
+            return max((key for key in keys if isinstance(key, float)), default=0)
+
+        return highest([column]) > highest(others) + 1
+
+    def _long(self, roles: dict[str, list[int]]) -> Long:
+        if len(roles) < _TRIPLE:  # usual headers are trusted only as a full set
+            roles = {role: found for role, found in roles.items() if getattr(self.request, role)}
+        taken = [at for found in roles.values() for at in found]
+        free = [at for at in self.columns if at not in taken]
+        if len(free) > _TRIPLE - len(roles) and all(
+            _is_time(fields[free[-1]]) for fields in self.body
+        ):
+            free.pop()
+        wanted = [role for role in _ROLES if role not in roles]
+        if len(free) < len(wanted) or (
+            wanted and len(free) > len(wanted) and self.request.layout is None
+        ):
+            raise self._name_the_columns()
+        roles |= {role: [at] for role, at in zip(wanted, free, strict=False)}
+        if len(set(taken)) < len(taken) or len(roles["value"]) > 1:
+            raise InputError(
+                "`row`, `col` and `value` must be different columns, and `value` only one."
+            )
+        weight = (
+            None if self.request.weight is None else column_number(self.table, self.request.weight)
+        )
+        row, col, (value,) = roles["row"], roles["col"], roles["value"]
+        header = self._heads_long(row[0], col[0], value) if self.header is None else self.header
+        return Long(header, row, col, value, weight)
+
+    def _heads_long(self, row: int, col: int, value: int) -> bool:
+        if role_of(self.first[row]) and role_of(self.first[col]):
+            return True
+        columns = [self.table.column(at) for at in (row, col)]
+        recur = [np.count_nonzero(column.codes == column.codes[0]) > 1 for column in columns]
+        key = key_of(self.first[value])
+        if any(recur) or isinstance(key, float) or key == BLANK:
+            return False
+        # "y" is both a usual header and an answer.
+        if self.coding.meaning(key) == STRAY or all(
+            isinstance(key_of(fields[value]), float) or not fields[value] for fields in self.body
+        ):
+            return bool(self.body)
+        if key != "y":
+            return False
+        raise InputError(
+            f"The first line of {self.table.name} could be a header or an answer. Pass "
+            "`header=True` or `header=False`."
+        )
+
+    def _wide(self) -> Wide:
+        request = self.request
+        if request.col or request.weight is not None:
+            raise InputError(
+                "A wide table has no `col` or `weight`: its columns are named by its header."
+            )
+        row = [column_number(self.table, name) for name in request.row]
+        values = [column_number(self.table, name) for name in request.value]
+        free = [at for at in self.columns if at not in {*row, *values}]
+        if not row and free and (values or self._holds_labels(free[0], free[1:])):
+            row = [free.pop(0)]
+        values = values or free
+        if not values:
+            raise InputError(
+                f"{self.table.name} has one column. Separate its fields by commas or tabs."
+            )
+        if request.layout is None and not request.value:
+            repeated = bool(row) and not request.row and self._repeats(row[0])
+            checked_later = self.coding.threshold is None and not repeated
+            if not checked_later and not self._holds_answers(values):
+                raise self._name_the_columns()
+        return Wide(
+            self._heads_wide(row, values) if self.header is None else self.header, row, values
+        )
+
+    def _holds_labels(self, at: int, others: list[int]) -> bool:
+        if (
+            self.first[at] == ""
+            and all(self.first[other] for other in others)
+            and all(f[at] for f in self.body)
+        ):
+            return len({fields[at] for fields in self.body}) == len(self.body)
+        if role_of(self.first[at]) == "row":
+            return True
+        texts = [fields[at] for fields in self.body]
+        if self.coding.threshold is not None and len(set(texts)) == len(texts):
+            keys = [key_of(text) for text in texts]
+            if _counts_up(keys) or (
+                self._exceeds(at, others) and all(str(t).isdecimal() for t in texts)
+            ):
+                return True
+        # One stray among answers is a bad value, to be reported as one.
+        strays = {text for text in texts if not self._is_answer(text)}
+        return len(strays) > 1 or (bool(strays) and len(set(texts)) == len(texts))
+
+    def _heads_wide(self, row: list[int], values: list[int]) -> bool:
+        if row and (self.first[row[0]] == "" or role_of(self.first[row[0]])):
+            return True
+        names = [self.first[at] for at in values]
+        keys = [key_of(name) for name in names]
+        words = sum(isinstance(key, str) and self.coding.meaning(key) == STRAY for key in keys)
+        if 2 * words >= len(names):
+            return True
+        strays = sum(not self._is_answer(name) for name in names)
+        return len(set(names)) == len(names) and (strays > 1 or _counts_up(keys))
+
+    def _name_the_columns(self) -> InputError:
+        return InputError(
+            f"Cannot tell what the columns of {self.table.name} are: {self.first[:12]}. For one answer "
+            "on each line, name `row`, `col` and `value`. For a table with a column for each "
+            'question, pass `layout="wide"`, and `ignore` for any other columns.'
+        )
+
+
+def _is_time(text: str) -> bool:
+    key = key_of(text)
+    return key >= _EARLIEST_TIMESTAMP if isinstance(key, float) else bool(_DATE.fullmatch(text))
+
+
+def _counts_up(keys: Sequence[object]) -> bool:
+    """0, 1, 2, ... or 1, 2, 3, ...: a numbering, and no row of answers."""
+    return (
+        len(keys) >= _TRIPLE
+        and keys[0] in (0, 1)
+        and list(keys) == [keys[0] + step for step in range(len(keys))]
+    )  # type: ignore[operator]

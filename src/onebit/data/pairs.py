@@ -1,0 +1,63 @@
+"""A file of cells to predict: a row label and a column label on each line."""
+
+import os
+
+from onebit.data.coding import key_of
+from onebit.data.delimited import Table, open_table
+from onebit.data.encoded import Encoded
+from onebit.data.labels import Labels, label_column
+from onebit.data.layout import Name, column_number, role_of
+from onebit.data.reading import body_records, require_labels
+from onebit.errors import InputError
+
+
+def read_pairs(
+    path: str | os.PathLike[str],
+    known: tuple[Labels, Labels],
+    names: tuple[list[Name], list[Name]],
+    header: bool | None,
+    encoding: str | None,
+) -> list[Encoded]:
+    """The rows and the columns, as the file spells them. `known` helps to recognise a header."""
+    with open_table(path, encoding) as table:
+        numbers = _label_columns(table, names)
+        if header is None:
+            named = any(name in table.sample[0] for name in names[0] + names[1])
+            header = named or _has_header(table, [found[0] for found in numbers], known)
+        records = body_records(
+            [table.column(at) for found in numbers for at in found], header=header
+        )
+        sides = [[table.column(at).take(records) for at in found] for found in numbers]
+        require_labels(table, sides[0] + sides[1], records)
+    joined = [label_column(parts, parse=len(parts) > 1) for parts in sides]
+    return [Encoded(labels.values, positions) for labels, positions in joined]
+
+
+def _label_columns(table: Table, names: tuple[list[Name], list[Name]]) -> list[list[int]]:
+    roles = [role_of(name) for name in table.sample[0]]
+    if all(names):
+        return [[column_number(table, name) for name in side] for side in names]
+    if any(names) or table.width < 2:
+        raise InputError(
+            f"{table.name} needs a column of row labels and one of column labels. They are its first "
+            "two, unless both `row` and `col` are given."
+        )
+    if roles.count("row") == roles.count("col") == 1:
+        return [[roles.index("row")], [roles.index("col")]]
+    return [[0], [1]]
+
+
+def _has_header(table: Table, columns: list[int], known: tuple[Labels, Labels]) -> bool:
+    first = [table.sample[0][at] for at in columns]
+    if any(labels.find(text) >= 0 for labels, text in zip(known, first, strict=True)):
+        return False
+    numbered = [labels.values.dtype != object for labels in known]
+    words = [isinstance(key_of(text), str) for text in first]
+    if any(map(role_of, first)) or (any(numbered) and all(words)):
+        return True
+    if not all(words):
+        return False
+    raise InputError(
+        f"The first line of {table.name}, {first}, is a header or a cell that the model does not "
+        "know. Pass `header=True` or `header=False`."
+    )

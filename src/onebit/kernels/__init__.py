@@ -1,0 +1,1 @@
+"""Compiled inner loops and the link mathematics, on plain arrays."""

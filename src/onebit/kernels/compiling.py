@@ -1,0 +1,33 @@
+"""How every kernel is compiled: serial, without the GIL, on first use, and cached on disk."""
+
+import contextlib
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Kernels never allocate, so they run without Numba's reference counts and their atomic updates.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_FINGERPRINT = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
+
+
+def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a function that Python calls."""
+    # Numba files its cache under this name, and would miss an edit to a callee in another file.
+    function.__qualname__ += f"_{_FINGERPRINT:08x}"
+    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
+        compiled.enable_caching()
+    return cast("Callable[Arguments, Result]", compiled)
+
+
+def inline(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Compile a function that only kernels call, so that its vectors stay in registers."""
+    compiled = numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return cast("Callable[Arguments, Result]", compiled)

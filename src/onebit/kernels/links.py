@@ -1,0 +1,60 @@
+"""The link mathematics, written once for every kernel.
+
+A link F turns a margin z = y * x / sigma into the probability of the answer y. Each returns
+
+    loss = -log F(z)        slope = -loss'        curvature = loss''
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.kernels.compiling import inline, kernel
+from onebit.kernels.memory import LANES, load, store
+from onebit.kernels.special import exp_of_negative, hazard_excess, log
+from onebit.kernels.vector import Vector, absolute, minimum, where_less
+
+LOGISTIC, PROBIT = range(2)
+LOGIT_BLUR = math.pi / 8  # sigmoid(x) is close to Phi(x * sqrt(LOGIT_BLUR))
+ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+@inline
+def _logistic(margin: Vector) -> tuple[Vector, Vector, Vector]:
+    odds = exp_of_negative(0.0 - absolute(margin))  # of the less likely answer
+    likelier = 1.0 / (1.0 + odds)
+    loss = log(1.0 + odds) - minimum(0.0, margin)
+    return loss, where_less(margin, 0.0, 1.0, odds) * likelier, odds * likelier * likelier
+
+
+@inline
+def _probit(margin: Vector) -> tuple[Vector, Vector, Vector]:
+    distance, exponent = absolute(margin), -0.5 * margin * margin
+    excess = hazard_excess(distance)
+    hazard = distance + excess
+    density = exp_of_negative(exponent) * (1 / ROOT_TWO_PI)
+    likelier = 1.0 - density / hazard
+    # For a wrong answer F = density / hazard, whose exponent is taken out before it can underflow.
+    rest = where_less(margin, 0.0, (1 / ROOT_TWO_PI) / hazard, likelier)
+    loss = 0.0 - log(rest) - where_less(0.0, margin, 0.0, exponent)
+    slope = where_less(margin, 0.0, hazard, density / likelier)
+    return loss, slope, slope * where_less(margin, 0.0, excess, slope + margin)
+
+
+@inline
+def link_terms(link: int, margin: Vector) -> tuple[Vector, Vector, Vector]:
+    """The loss, slope and curvature of the link with this number."""
+    if link == LOGISTIC:
+        return _logistic(margin)
+    return _probit(margin)
+
+
+@kernel
+def tabulate_link(link: int, margins: NDArray[np.floating], terms: NDArray[np.floating]) -> None:
+    """Write the loss, slope and curvature to three rows. The length is a multiple of `LANES`."""
+    for at in range(0, len(margins), LANES):
+        loss, slope, curvature = link_terms(link, load(margins, at))
+        store(terms, at, loss)
+        store(terms, at + len(margins), slope)
+        store(terms, at + 2 * len(margins), curvature)

@@ -1,0 +1,235 @@
+"""Half a sweep of message passing: update every line's posterior, given its partners'.
+
+A posterior table holds two vectors for each line: its means, then its variances. A cell's latent
+value is the dot product of its row and its column. docs/method.md gives the formulas.
+"""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.kernels.compiling import inline, kernel
+from onebit.kernels.grouping import Chunk, partner_slot
+from onebit.kernels.links import LOGIT_BLUR, link_terms
+from onebit.kernels.memory import (
+    LANES,
+    Table,
+    add_to,
+    aligned_zeros,
+    load,
+    load_fours,
+    load_signs,
+    prefetch,
+    store,
+)
+from onebit.kernels.vector import (
+    Vector,
+    absolute,
+    filled,
+    four_totals,
+    keep_first,
+    minimum,
+    sqrt,
+    total,
+)
+
+Floats: TypeAlias = NDArray[np.float32]
+
+BATCH = 96  # observations of short lines that share the link's lanes; they fit the nearest cache
+SEGMENT = 4096  # longer float32 sums are made in two levels, or small terms would be rounded away
+MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
+
+# The vectors of a prior table. The coefficients of the features, which give its mean, come last.
+PRECISION, FREE, COEFFICIENTS = range(3)
+# The vectors of a table of sums over lines. A coordinate's `share` is the part of its posterior
+# precision that the data supplied, and its `residual` is its distance from the prior mean.
+SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
+
+
+class Settings(NamedTuple):
+    """What a half sweep needs besides the tables."""
+
+    link: int
+    noise: float  # averaged over a Gaussian, the link is F(mean / sqrt(noise + blur * variance))
+    blur: float
+    density: float  # the share of cells that are observed
+    mean_step: float
+    variance_step: float
+
+
+class Work(NamedTuple):
+    """What the passes over one batch hand to each other, for each observation."""
+
+    moments: Floats
+    score: Floats
+    drag: Floats
+    information: Floats
+    stiffness: Floats
+
+
+def make_work(longest_line: int) -> Work:
+    room = max(longest_line, BATCH) + LANES
+    return Work(*(aligned_zeros((numbers * room,)) for numbers in (4, 1, 1, 1, 1)))
+
+
+@inline
+def _gather_moments(
+    chunk: Chunk, line: int, offset: int, own: Table, other: Table, work: Work
+) -> None:
+    """Each observation's latent mean, and the three parts of its variance."""
+    slot = 2 * (chunk.first_line + line)
+    mean, variance = load(own, slot), load(own, slot + 1)
+    square = mean * mean
+    for at in range(chunk.starts[line], chunk.starts[line + 1]):
+        partner = partner_slot(chunk, at)
+        partner_mean, partner_variance = load(other, partner), load(other, partner + 1)
+        moments = four_totals(
+            mean * partner_mean,
+            variance * partner_mean * partner_mean,
+            square * partner_variance,
+            variance * partner_variance,
+        )
+        store(work.moments, 4 * (at - offset), moments)
+
+
+@inline
+def _gain(leverage: Vector) -> Vector:
+    return 1.0 / (1.0 - minimum(leverage, MAX_LEVERAGE))
+
+
+@inline
+def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work: Work) -> float:
+    """Compare each answer with the prediction made without it, and return the summed loss."""
+    losses = filled(load(chunk.scores, 0), 0.0)
+    for at in range(begin, end, LANES):
+        here = at - begin
+        latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * here)
+        score = load(chunk.scores, at)
+        weight = load(chunk.weights, at) if len(chunk.weights) else filled(score, 1.0)
+        left_out = minimum(weight, 1.0)  # a weight of 3 is three trials, and one is left out
+        dense = settings.density * left_out
+
+        # In a full table these variances already count the answer itself, so take it back out.
+        # Its curvature is not stored, but in logits the score implies it.
+        reach = 1.0 / sqrt(1.0 + LOGIT_BLUR * (from_line + from_partner + from_both))
+        widening = dense * absolute(score * (reach - absolute(score)))
+        from_line += widening * from_line * from_line
+        from_partner += widening * from_partner * from_partner
+
+        echo = left_out * (from_line + from_partner)  # how far a score moves its own latent value
+        scale = 1.0 / sqrt(settings.noise + settings.blur * (from_line + from_partner + from_both))
+        signed_scale = load_signs(chunk.codes, at, scale) * scale
+        loss, slope, bend = link_terms(settings.link, signed_scale * (latent - score * echo))
+        curvature = scale * scale * bend
+        gain = _gain(curvature * echo)
+        score += keep_first((signed_scale * slope - score) * gain, end - at)
+
+        store(chunk.scores, at, score)
+        store(work.score, here, weight * score)
+        store(work.drag, here, weight * curvature * _gain(dense * curvature * from_partner))
+        store(work.information, here, weight * curvature * _gain(dense * curvature * from_line))
+        store(work.stiffness, here, weight * curvature * gain)
+        losses += keep_first(weight * loss, end - at)
+    summed: float = total(losses)
+    return summed
+
+
+@inline
+def _sum_messages(
+    chunk: Chunk, line: int, offset: int, ahead: int, other: Table, work: Work
+) -> tuple[Vector, Vector, Vector]:
+    """For each coordinate: the answers' pull, the part of it that is an echo, and their precision."""
+    pull = drag = information = zero = filled(load(other, 0), 0.0)
+    end = chunk.starts[line + 1]
+    for begin in range(chunk.starts[line], end, SEGMENT):
+        some_pull = some_drag = some_information = zero
+        for at in range(begin, min(begin + SEGMENT, end)):
+            partner, here = partner_slot(chunk, at), np.uint64(at - offset)
+            partner_mean = load(other, partner)
+            some_pull += work.score[here] * partner_mean
+            some_drag += work.drag[here] * load(other, partner + 1)
+            some_information += work.information[here] * partner_mean * partner_mean
+            coming = partner_slot(chunk, at + ahead)
+            prefetch(other, coming)
+            prefetch(other, coming + 1)
+        pull += some_pull
+        drag += some_drag
+        information += some_information
+    return pull, drag, information
+
+
+@inline
+def _stiffness_along(
+    direction: Vector, chunk: Chunk, line: int, offset: int, other: Table, work: Work
+) -> float:
+    """The second derivative of the line's loss along a direction."""
+    begin, end = chunk.starts[line], chunk.starts[line + 1]
+    for at in range(begin, end, 4):
+        moves = four_totals(
+            direction * load(other, partner_slot(chunk, at)),
+            direction * load(other, partner_slot(chunk, at + 1)),
+            direction * load(other, partner_slot(chunk, at + 2)),
+            direction * load(other, partner_slot(chunk, at + 3)),
+        )
+        store(work.moments, at - begin, moves)
+    stiffness = 0.0
+    for at in range(begin, end, LANES):
+        moves = load(work.moments, at - begin)
+        stiffness += total(keep_first(load(work.stiffness, at - offset) * moves * moves, end - at))
+    return stiffness
+
+
+@kernel
+def update_lines(
+    chunk: Chunk,
+    own: Table,
+    other: Table,
+    features: Floats,
+    prior: Table,
+    settings: Settings,
+    work: Work,
+    sums: Table,
+) -> float:
+    """Update the chunk's lines in `own`, add to `sums`, and return the summed cavity loss."""
+    precision, free = load(prior, PRECISION), load(prior, FREE)
+    loss, stop, lines = 0.0, 0, len(chunk.starts) - 1
+    while stop < lines:
+        first, offset = stop, chunk.starts[stop]
+        stop += 1
+        while stop < lines and chunk.starts[stop + 1] - offset <= BATCH:
+            stop += 1
+        end = chunk.starts[stop]
+        ahead = min(end - offset, chunk.starts[lines] - end)
+
+        for line in range(first, stop):
+            _gather_moments(chunk, line, offset, own, other, work)
+        loss += _update_scores(chunk, offset, end, settings, work)
+
+        for line in range(first, stop):
+            index = chunk.first_line + line
+            mean, variance = load(own, 2 * index), load(own, 2 * index + 1)
+            residual = mean
+            for feature in range(features.shape[1]):
+                residual -= features[index, feature] * load(prior, COEFFICIENTS + feature)
+
+            pull, drag, information = _sum_messages(chunk, line, offset, ahead, other, work)
+            gradient = free * (pull - drag * mean - precision * residual)
+            direction = gradient / (information + drag + precision)
+            stiffness = _stiffness_along(direction, chunk, line, offset, other, work)
+            stiffness += total(direction * direction * (drag + precision))
+            if stiffness > 0:
+                step = settings.mean_step * total(gradient * direction) / stiffness * direction
+                residual += step
+                store(own, 2 * index, mean + step)
+            target = free / (information + precision)
+            store(own, 2 * index + 1, variance + settings.variance_step * (target - variance))
+
+            share = information * target
+            add_to(sums, SHARE, share)
+            add_to(sums, SQUARED_SHARE, share * share)
+            add_to(sums, SIGNAL, share * information)
+            add_to(sums, SQUARED_RESIDUAL, residual * residual)
+            for feature in range(features.shape[1]):
+                add_to(sums, RESIDUAL_BY_FEATURE + feature, features[index, feature] * residual)
+    return loss

@@ -1,0 +1,70 @@
+"""Links: how a latent value becomes the probability of a yes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from onebit.errors import InputError, require_between
+from onebit.kernels import links as compiled
+from onebit.kernels.memory import LANES
+
+
+@dataclass(frozen=True)
+class Link(ABC):
+    """P(yes) = F(latent / sigma), for a symmetric, log-concave distribution function F."""
+
+    sigma: float = 1.0
+
+    number: ClassVar[int]  # selects this link in the kernels
+    blur: ClassVar[float]  # E F(x) for Gaussian x is about F(mean / sqrt(1 + blur * variance))
+
+    def __post_init__(self) -> None:
+        require_between("sigma", self.sigma, 1e-9, 1e9)
+
+    @staticmethod
+    @abstractmethod
+    def cdf(margin: NDArray[np.float64]) -> NDArray[np.float64]:
+        """F itself."""
+
+    def probability(self, latent: ArrayLike, variance: ArrayLike = 0.0) -> NDArray[np.float64]:
+        """The probability of a yes, averaged over a Gaussian latent value."""
+        return self.cdf(latent / np.sqrt(self.sigma**2 + self.blur * np.asarray(variance, float)))
+
+    def loss_terms(self, latent: ArrayLike) -> NDArray[np.float64]:
+        """-log P(yes) and its first two derivatives in the latent value, stacked."""
+        latent = np.asarray(latent, float)
+        margins = np.pad(latent.ravel() / self.sigma, (0, -latent.size % LANES))
+        terms = np.empty((3, len(margins)))
+        compiled.tabulate_link(self.number, margins, terms.ravel())
+        terms *= [[1], [-1 / self.sigma], [1 / self.sigma**2]]
+        return terms[:, : latent.size].reshape(3, *latent.shape)
+
+
+@dataclass(frozen=True)
+class Logistic(Link):
+    """P(yes) = 1 / (1 + exp(-latent / sigma))."""
+
+    number = compiled.LOGISTIC
+    blur = compiled.LOGIT_BLUR
+    cdf = staticmethod(special.expit)
+
+
+@dataclass(frozen=True)
+class Probit(Link):
+    """P(yes) = Phi(latent / sigma): the sign of the latent value plus Gaussian noise."""
+
+    number = compiled.PROBIT
+    blur = 1.0
+    cdf = staticmethod(special.ndtr)
+
+
+LINKS: dict[str, type[Link]] = {"logistic": Logistic, "probit": Probit}
+
+
+def require_link(link: object) -> None:
+    if not isinstance(link, Link):
+        raise InputError(f"`link` must be onebit.Logistic() or onebit.Probit(), not {link!r}.")

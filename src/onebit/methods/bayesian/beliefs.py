@@ -1,0 +1,134 @@
+"""One side of the Bayesian model: each line's posterior, and the prior that the lines share."""
+
+import copy
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from onebit.engines.interface import Array, Engine
+from onebit.kernels import sweep
+from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
+
+MEAN, VARIANCE = range(2)
+NARROWEST = 16
+
+# A gamma prior on each precision, worth two lines with a variance of 0.15.
+PRIOR_LINES, PRIOR_SQUARES = 2.0, 0.3
+LEAST_PRECISION = 0.01  # separable answers would widen the prior for ever
+RIDGE = 30.0  # a feature's coefficient is held towards zero by this many lines, at least
+PRECISION_STEP = 0.7  # of MacKay's update, on the log scale
+
+
+class Beliefs:
+    """The rows, or the columns. A line is a vector: two offset coordinates, then the factors.
+
+    Rows are (offset, 1, factors) and columns are (1, offset, factors), so that one dot product
+    gives a latent value. Coordinates that are not `FREE` never change.
+    """
+
+    def __init__(self, engine: Engine, axis: int, features: Array, *, has_offset: bool) -> None:
+        self.engine, self.axis, self.features = engine, axis, features
+        self.has_offset = has_offset
+        self.observed = engine.counts[axis] > 0
+        seen = features[self.observed].astype(np.float64)
+        self.gram = seen.T @ seen
+        self.ridge = np.full(len(self.gram), RIDGE)
+        self.sums = np.zeros((0, NARROWEST))
+        self.posterior = engine.zeros((len(features), 2, NARROWEST))
+        self.prior = engine.zeros((COEFFICIENTS + len(self.gram), NARROWEST))
+        self.prior[PRECISION] = 1
+        self.posterior[:, MEAN, 1 - axis] = 1
+        if has_offset:
+            self.release(slice(axis, axis + 1), 0.0, 1.0)
+
+    def release(self, coordinates: slice, means: ArrayLike, variance: float) -> None:
+        """Let unused coordinates be learned, from this start."""
+        self.prior[FREE, coordinates] = 1
+        self.posterior[:, MEAN, coordinates] = means
+        self.posterior[:, VARIANCE, coordinates] = variance
+
+    def update(self, other: Self, settings: sweep.Settings) -> float:
+        """Half a sweep: the posteriors, then the prior. Returns the summed cavity loss."""
+        loss, self.sums = self.engine.update(
+            self.axis, self.posterior, other.posterior, self.features, self.prior, settings
+        )
+        if np.isfinite(self.sums).all():
+            self._learn_prior()
+            return loss
+        return np.nan
+
+    def _learn_prior(self) -> None:
+        """Regress the means on the features, and move the precisions towards MacKay's estimate."""
+        share, by_feature = self.sums[sweep.SHARE], self.sums[sweep.RESIDUAL_BY_FEATURE :]
+        precision, coefficients = self.prior[PRECISION], self.prior[COEFFICIENTS:]
+        ridge = self.ridge[:, None]
+        shift = np.linalg.solve(self.gram + np.diag(self.ridge), by_feature - ridge * coefficients)
+        shift *= self.prior[FREE]
+        coefficients += shift
+
+        explained = (shift * (2 * by_feature - self.gram @ shift)).sum(axis=0)
+        squares = np.maximum(self.sums[sweep.SQUARED_RESIDUAL] - explained, 0)
+        target = (share + PRIOR_LINES) / (squares + PRIOR_SQUARES)
+        learned = np.maximum(precision * (target / precision) ** PRECISION_STEP, LEAST_PRECISION)
+        np.copyto(precision, learned, where=self.prior[FREE] > 0)
+
+        # A like step for each feature's ridge switches off those that explain nothing.
+        determined = (share / (share + ridge)).sum(axis=1)
+        wanted = determined / ((precision * coefficients**2).sum(axis=1) + 1e-12)
+        self.ridge[1:] = np.clip(np.sqrt(self.ridge * wanted), RIDGE, 1e9)[1:]
+
+    def signal(self, *, with_mean: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """For each coordinate: its squared effect on the answers, and how much of it is known.
+
+        What the features explain counts. So does the lines' common mean, if asked.
+        """
+        precision, share = self.prior[PRECISION], self.sums[sweep.SHARE]
+        coefficients = self.prior[COEFFICIENTS + (not with_mean) :]
+        explained = precision * (coefficients**2).sum(axis=0)
+        own = self.sums[sweep.SIGNAL] / precision
+        known = self.sums[sweep.SQUARED_SHARE] / np.maximum(share, 1e-30)
+        return own + explained * (share + own), (known + explained) / (1 + explained)
+
+    def extrapolate(self, earlier: Self, momentum: float) -> None:
+        """Carry the means and the prior on, in the direction that they came from."""
+        self.posterior[:, MEAN] += momentum * (self.posterior[:, MEAN] - earlier.posterior[:, MEAN])
+        self.prior[COEFFICIENTS:] += momentum * (self.prior - earlier.prior)[COEFFICIENTS:]
+        self.prior[PRECISION] *= (self.prior[PRECISION] / earlier.prior[PRECISION]) ** momentum
+
+    def stretch(self, factors: NDArray[np.float64]) -> None:
+        """Multiply each free coordinate by its factor, in the posterior and the prior alike."""
+        factors = np.where(self.prior[FREE] > 0, factors, 1).astype(np.float32)
+        self.posterior *= np.stack([factors, factors**2])
+        self.prior[PRECISION] /= factors**2
+        self.prior[COEFFICIENTS:] *= factors
+
+    def keep(self, coordinates: NDArray[np.intp], width: int) -> None:
+        """Move these coordinates to the front of tables of a new width, and drop the rest."""
+
+        def moved(table: Array) -> Array:
+            result = self.engine.zeros((*table.shape[:-1], width))
+            result[..., : len(coordinates)] = table[..., coordinates]
+            return result
+
+        self.posterior, self.prior = moved(self.posterior), moved(self.prior)
+        self.prior[PRECISION, len(coordinates) :] = 1
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.ridge = self.ridge.copy()
+        twin.posterior, twin.prior = map(
+            self.engine.zeros, (self.posterior.shape, self.prior.shape)
+        )
+        twin.posterior[:], twin.prior[:] = self.posterior, self.prior
+        return twin
+
+    def with_prior_line(self, used: int) -> NDArray[np.float32]:
+        """The first `used` coordinates, and one more line: the prior, which empty lines get too."""
+        prior, empty = self.prior[:, :used], np.append(~self.observed, True)
+        lines = np.empty((len(empty), 2, used), np.float32)
+        lines[:-1] = self.posterior[..., :used]
+        lines[empty, MEAN] = prior[COEFFICIENTS]
+        lines[empty, VARIANCE] = prior[FREE] / prior[PRECISION]
+        lines[:, MEAN, 1 - self.axis] = 1
+        return lines

@@ -1,0 +1,45 @@
+"""What `fit` asks of a method, and what it gets back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.engines.interface import Engine
+from onebit.links import Link
+from onebit.model.diagnostics import Diagnostics
+
+Offsets: TypeAlias = Literal["both", "rows", "cols", "none"]
+OFFSET_AXES = {"both": (0, 1), "rows": (0,), "cols": (1,), "none": ()}
+
+
+class Progress(NamedTuple):
+    """The state of a running fit, after an iteration."""
+
+    iteration: int
+    rank: int
+    objective: float
+    done: float  # a guess from 0 to 1, by how near the stopping rule is
+
+
+Reporter: TypeAlias = Callable[[Progress], object]
+
+
+class Estimate(NamedTuple):
+    """A fit without its labels. `model.side.Side` describes the posteriors."""
+
+    posteriors: tuple[NDArray[np.floating], ...]
+    link: Link
+    diagnostics: Diagnostics
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """An estimator with its settings."""
+
+    @abstractmethod
+    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
+        """Fit the engine's observations."""

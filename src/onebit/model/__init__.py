@@ -1,0 +1,1 @@
+"""The fitted result, which knows nothing of how it was fitted."""
