@@ -2,7 +2,7 @@
 
 apt-get download r-cran-pscl && dpkg -x r-cran-pscl*.deb pscl
 pip install rdata
-python scripts/make_senate.py pscl/usr/lib/R/site-library/pscl/data src/onebit/datasets/senate109.csv
+python scripts/make_senate.py pscl/usr/lib/R/*/pscl/data src/onebit/datasets/senate109.csv
 """
 
 import argparse

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 
 class InputError(ValueError):
-    """Data, a file or a setting that onebit cannot use. The message names the cause and the mend."""
+    """Data, a file or a setting that cannot be used. The message names the cause and the mend."""
 
 
 class ConvergenceWarning(UserWarning):

@@ -75,7 +75,7 @@ def _require_both_answers(data: Observations) -> None:
         raise InputError("There is nothing to fit: every value is missing, or has a weight of 0.")
     if len(answers) >= ONE_SIDED_FROM and answers.all():
         raise InputError(
-            f"All {len(answers):,} answers are yeses, and noes are needed too: an absent cell counts "
-            "as unknown, never as a no. Add the noes. If a sparse matrix was made from a 0/1 array, "
-            "which drops the zeros, pass the array."
+            f"All {len(answers):,} answers are yeses, and noes are needed too: an absent cell "
+            "counts as unknown, never as a no. Add the noes. If a sparse matrix was made from a "
+            "0/1 array, which drops the zeros, pass the array."
         )

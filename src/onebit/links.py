@@ -1,8 +1,8 @@
 """Links: how a latent value becomes the probability of a yes."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,25 +14,23 @@ from onebit.kernels.memory import LANES
 
 
 @dataclass(frozen=True)
-class Link(ABC):
+class Link:
     """P(yes) = F(latent / sigma), for a symmetric, log-concave distribution function F."""
 
     sigma: float = 1.0
 
+    cdf: ClassVar[Callable[..., Any]]  # F itself, as a ufunc
     number: ClassVar[int]  # selects this link in the kernels
     blur: ClassVar[float]  # E F(x) for Gaussian x is about F(mean / sqrt(1 + blur * variance))
 
     def __post_init__(self) -> None:
         require_between("sigma", self.sigma, 1e-9, 1e9)
 
-    @staticmethod
-    @abstractmethod
-    def cdf(margin: NDArray[np.float64]) -> NDArray[np.float64]:
-        """F itself."""
-
     def probability(self, latent: ArrayLike, variance: ArrayLike = 0.0) -> NDArray[np.float64]:
         """The probability of a yes, averaged over a Gaussian latent value."""
-        return self.cdf(latent / np.sqrt(self.sigma**2 + self.blur * np.asarray(variance, float)))
+        margin = latent / np.sqrt(self.sigma**2 + self.blur * np.asarray(variance, float))
+        probability: NDArray[np.float64] = self.cdf(margin)
+        return probability
 
     def loss_terms(self, latent: ArrayLike) -> NDArray[np.float64]:
         """-log P(yes) and its first two derivatives in the latent value, stacked."""
@@ -40,7 +38,7 @@ class Link(ABC):
         margins = np.pad(latent.ravel() / self.sigma, (0, -latent.size % LANES))
         terms = np.empty((3, len(margins)))
         compiled.tabulate_link(self.number, margins, terms.ravel())
-        terms *= [[1], [-1 / self.sigma], [1 / self.sigma**2]]
+        terms *= np.array([[1], [-1 / self.sigma], [1 / self.sigma**2]])
         return terms[:, : latent.size].reshape(3, *latent.shape)
 
 
@@ -50,7 +48,7 @@ class Logistic(Link):
 
     number = compiled.LOGISTIC
     blur = compiled.LOGIT_BLUR
-    cdf = staticmethod(special.expit)
+    cdf = special.expit
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Probit(Link):
 
     number = compiled.PROBIT
     blur = 1.0
-    cdf = staticmethod(special.ndtr)
+    cdf = special.ndtr
 
 
 LINKS: dict[str, type[Link]] = {"logistic": Logistic, "probit": Probit}

@@ -48,16 +48,18 @@ def evaluate(model: Model, test: Observations | Any, unknown: Unknown = "error")
 
 
 def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:
-    weight = weight / weight.sum()
+    def mean(values: NDArray[Any]) -> float:
+        return float(np.average(values, weights=weight))
+
     given = np.clip(np.where(y, predicted, 1 - predicted), CLIP, 1 - CLIP)
     # Equal predictions form one level, so that the order of the answers makes no difference.
     levels, level_of = np.unique(predicted, return_inverse=True)
-    yeses, noes = (np.bincount(level_of, weight * (y == answer)) for answer in (1, 0))
+    yeses, noes = (np.bincount(level_of, weight * (y == answer)).astype(float) for answer in (1, 0))
     return Scores(
-        log_loss=float(-weight @ np.log(given)),
+        log_loss=mean(-np.log(given)),
         auc=_auc(yeses, noes),
-        accuracy=float(weight @ ((predicted >= 0.5) == y)),
-        brier=float(weight @ (predicted - y) ** 2),
+        accuracy=mean((predicted >= 0.5) == y),
+        brier=mean((predicted - y) ** 2),
         calibration_error=_calibration_error(levels, yeses, noes),
     )
 
@@ -70,4 +72,5 @@ def _auc(yeses: Floats, noes: Floats) -> float:
 def _calibration_error(levels: Floats, yeses: Floats, noes: Floats) -> float:
     mass = np.concatenate([[0], np.cumsum(yeses + noes)])
     surplus = np.concatenate([[0], np.cumsum(yeses - levels * (yeses + noes))])
-    return float(np.abs(np.diff(np.interp(np.linspace(0, 1, BINS + 1), mass, surplus))).sum())
+    edges = np.linspace(0, mass[-1], BINS + 1)
+    return float(np.abs(np.diff(np.interp(edges, mass, surplus))).sum() / mass[-1])

@@ -1,1 +1,1 @@
-"""The `onebit` command. Its modules import the library only when a command runs, to keep --help quick."""
+"""The `onebit` command. It imports the library only when a job runs, to keep --help quick."""

@@ -38,8 +38,8 @@ def require_space(output: Path | None, size: int, cells: int) -> None:
     if size > free:
         raise InputError(
             f"The {cells:,} missing cells would take about {size_text(size)}, and the disk has "
-            f"{size_text(free)} free. Use `onebit fit` and then `onebit predict` for the cells that "
-            "you need."
+            f"{size_text(free)} free. Use `onebit fit` and then `onebit predict` for the cells "
+            "that you need."
         )
 
 

@@ -96,10 +96,10 @@ def _read(file: Path, options: ReadOptions) -> Reading:
     with bar("Reading"):
         source = read_file(file, request, coding, options.duplicates, options.encoding)
     data, yeses = source.data, int(source.data.y.sum())
+    layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
     _say(
-        f"Read a {'wide' if source.wide else 'long'} table {'with' if source.header else 'without'} a "
-        f"header: {data.shape[0]:,} rows x {data.shape[1]:,} columns, {yeses:,} yes, "
-        f"{len(data) - yeses:,} no."
+        f"Read a {layout} table with {header} header: {data.shape[0]:,} rows x {data.shape[1]:,} "
+        f"columns, {yeses:,} yes, {len(data) - yeses:,} no."
     )
     return source
 

@@ -142,4 +142,4 @@ def _lines(*columns: Fields) -> bytes:
     if len(columns[0]) == 0:
         return b""
     padded = np.hstack([column.view(np.uint8).reshape(len(column), -1) for column in columns])
-    return padded[padded != 0].tobytes()
+    return bytes(padded[padded != 0])

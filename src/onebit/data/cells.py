@@ -51,9 +51,10 @@ class Cells(NamedTuple):
         if len(repeats):
             row, col = divmod(int(repeats[0]), len(self.labels[1]))
             raise InputError(
-                f"{len(repeats):,} of the values repeat a cell, such as row {self.labels[0][row]!r}, "
-                f"column {self.labels[1][col]!r}. If a label is incomplete, name all its columns. "
-                'Otherwise pass `duplicates="keep"` for repeated trials, or "first" or "last".'
+                f"{len(repeats):,} of the values repeat a cell, such as row "
+                f"{self.labels[0][row]!r}, column {self.labels[1][col]!r}. If a label is "
+                'incomplete, name all its columns. Otherwise pass `duplicates="keep"` for repeated '
+                'trials, `duplicates="first"` or `duplicates="last"`.'
             )
 
 
@@ -98,8 +99,8 @@ def _refuse_unexplained_zeros(values: NDArray[Any] | Encoded) -> None:
     keys = set(map(key_of, distinct))
     if 0.0 in keys and BLANK not in keys:
         raise InputError(
-            "The table has zeros and no blanks, so 0 may mean 'not rated'. Pass `missing=[0]` if it "
-            "does, or `missing=[]` if 0 is a rating."
+            "The table has zeros and no blanks, so 0 may mean 'not rated'. Pass `missing=[0]` if "
+            "it does, or `missing=[]` if 0 is a rating."
         )
 
 

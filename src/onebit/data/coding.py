@@ -81,7 +81,7 @@ class Coding:
             _flag_rival_noes(keys, meanings)
         if STRAY in meanings:
             raise self._stray_error(keys, meanings, values.codes.ravel(), place)
-        return meanings[values.codes]
+        return meanings.take(values.codes)
 
     def _plain_numbers(self, values: NDArray[Any]) -> NDArray[np.int8] | None:
         """The usual arrays, in a few comparisons and no hashing."""
@@ -92,7 +92,7 @@ class Coding:
         rest = values.size - np.count_nonzero(yes) - np.count_nonzero(blank)
         if self.threshold is None and all(np.count_nonzero(values == no) < rest for no in (0, -1)):
             return None
-        return np.subtract(yes, blank, dtype=np.int8)
+        return np.asarray(np.subtract(yes, blank, dtype=np.int8))
 
     def _stray_error(
         self,
@@ -126,7 +126,10 @@ class Coding:
             first, second = map(_show, keys)
             return f"Say which is which, as in `yes=[{second}]` and `no=[{first}]`, or the reverse."
         if isinstance(stray, float):
-            return "List them in `yes`, `no` and `missing`, or for ratings give the lowest yes, as in `threshold=4`."
+            return (
+                "List them in `yes`, `no` and `missing`, or for ratings give the lowest yes, as in "
+                "`threshold=4`."
+            )
         return "Correct it, or list the values in `yes`, `no` and `missing`."
 
 

@@ -1,4 +1,4 @@
-"""A delimited text file as a table of trimmed text. DuckDB parses it; nothing here knows its layout."""
+"""A delimited text file as a table of trimmed text. DuckDB parses it."""
 
 import csv
 import functools
@@ -110,9 +110,9 @@ class Table:
             fields = [field for field in found[1:] if field is not None]
             if "".join(fields).strip():
                 raise InputError(
-                    f"Line {self.line_of(found[0]):,} of {self.name} has {len(fields)} field(s), not "
-                    f"{self.width}: {self._separator.join(fields)[:60]!r}. Mend it, or delete it if "
-                    "it is a note. If it is the last, the file may be cut short."
+                    f"Line {self.line_of(found[0]):,} of {self.name} has {len(fields)} field(s), "
+                    f"not {self.width}: {self._separator.join(fields)[:60]!r}. Mend it, or delete "
+                    "it if it is a note. If it is the last, the file may be cut short."
                 )
             blank += 1
         if blank:
@@ -131,9 +131,8 @@ class Table:
 @contextmanager
 def open_table(path: str | os.PathLike[str], encoding: str | None) -> Iterator[Table]:
     with tempfile.TemporaryDirectory(prefix="onebit-") as folder:
-        settings = {"temp_directory": folder, "autoinstall_known_extensions": False}
         try:
-            with duckdb.connect(config=settings) as database:
+            with duckdb.connect(config={"temp_directory": folder}) as database:
                 database.execute("SET enable_progress_bar = false")
                 yield Table(Path(path), encoding or "utf-8-sig", Path(folder, "copy.csv"), database)
         except (duckdb.Error, csv.Error) as error:
@@ -142,7 +141,7 @@ def open_table(path: str | os.PathLike[str], encoding: str | None) -> Iterator[T
 
 
 def _text_blocks(path: Path, encoding: str) -> Iterator[str]:
-    """Whole lines, each ending in a plain newline, which is the only kind DuckDB may mix with none."""
+    """Whole lines with one kind of ending. Given a mixture, DuckDB fails or loses characters."""
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(
             path, "rt", encoding=encoding
@@ -156,8 +155,8 @@ def _text_blocks(path: Path, encoding: str) -> Iterator[str]:
                 yield block + rest
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding.removesuffix('-sig').upper()} text. If it is a table, save it as "
-            'CSV, or pass its `encoding`, such as "cp1252" or "utf-16".'
+            f"{path} is not {encoding.removesuffix('-sig').upper()} text. If it is a table, save "
+            'it as CSV, or pass its `encoding`, such as "cp1252" or "utf-16".'
         ) from error
     except (OSError, EOFError, zlib.error, LookupError) as error:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from onebit.data.coding import BLANK, STRAY, Coding, key_of
+from onebit.data.coding import BLANK, STRAY, Coding, Key, key_of
 from onebit.data.delimited import Table
 from onebit.errors import InputError
 
@@ -266,9 +266,9 @@ class Survey:
 
     def _name_the_columns(self) -> InputError:
         return InputError(
-            f"Cannot tell what the columns of {self.table.name} are: {self.first[:12]}. For one answer "
-            "on each line, name `row`, `col` and `value`. For a table with a column for each "
-            'question, pass `layout="wide"`, and `ignore` for any other columns.'
+            f"Cannot tell what the columns of {self.table.name} are: {self.first[:12]}. For one "
+            "answer on each line, name `row`, `col` and `value`. For a table with a column for "
+            'each question, pass `layout="wide"`, and `ignore` for any other columns.'
         )
 
 
@@ -277,10 +277,8 @@ def _is_time(text: str) -> bool:
     return key >= _EARLIEST_TIMESTAMP if isinstance(key, float) else bool(_DATE.fullmatch(text))
 
 
-def _counts_up(keys: Sequence[object]) -> bool:
+def _counts_up(keys: Sequence[Key]) -> bool:
     """0, 1, 2, ... or 1, 2, 3, ...: a numbering, and no row of answers."""
-    return (
-        len(keys) >= _TRIPLE
-        and keys[0] in (0, 1)
-        and list(keys) == [keys[0] + step for step in range(len(keys))]
-    )  # type: ignore[operator]
+    return len(keys) >= _TRIPLE and any(
+        all(key == number for number, key in enumerate(keys, start)) for start in (0, 1)
+    )

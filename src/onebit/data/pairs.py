@@ -39,8 +39,8 @@ def _label_columns(table: Table, names: tuple[list[Name], list[Name]]) -> list[l
         return [[column_number(table, name) for name in side] for side in names]
     if any(names) or table.width < 2:
         raise InputError(
-            f"{table.name} needs a column of row labels and one of column labels. They are its first "
-            "two, unless both `row` and `col` are given."
+            f"{table.name} needs a column of row labels and one of column labels. They are its "
+            "first two, unless both `row` and `col` are given."
         )
     if roles.count("row") == roles.count("col") == 1:
         return [[roles.index("row")], [roles.index("col")]]

@@ -117,7 +117,7 @@ def _wide(table: Table, layout: Wide, coding: Coding) -> Cells:
     records[first] = not layout.header
     values = [at for at in layout.values if filled[:, at].any() or not layout.header]
 
-    rows: Placed = by_position(np.count_nonzero(records))
+    rows: Placed = by_position(int(records.sum()))
     if layout.row:
         parts = [fields.take((records, at)) for at in layout.row]
         require_labels(table, parts, records)

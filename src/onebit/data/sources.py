@@ -28,8 +28,8 @@ def array_cells(
     rows, cols, y = as_array(rows), as_array(cols), _unmasked(y)
     if not rows.shape == cols.shape == y.shape == (y.size,):
         raise InputError(
-            f"`rows`, `cols` and `y` must be lists of one length, but their shapes are {rows.shape}, "
-            f"{cols.shape} and {y.shape}."
+            f"`rows`, `cols` and `y` must be lists of one length, but their shapes are "
+            f"{rows.shape}, {cols.shape} and {y.shape}."
         )
     if shape is None:
         placed = [label_column([encode(labels)]) for labels in (rows, cols)]
@@ -93,7 +93,7 @@ def _unmasked(values: Any) -> NDArray[Any]:
     """The values as an array, with NaN where they were masked."""
     if isinstance(values, np.ma.MaskedArray):
         kind = np.float64 if values.dtype.kind in "biuf" else object
-        return np.asarray(values.astype(kind).filled(np.nan))
+        return np.asarray(np.ma.filled(values.astype(kind), np.nan))
     try:
         return as_array(values)
     except ValueError as error:

@@ -15,6 +15,6 @@ def senate() -> Observations:
     """The 109th US Senate (2005 to 2006): 102 voters by 645 roll calls. A yea is a yes.
 
     A row label gives the name, party and state, as in "OBAMA (D IL)". The President's announced
-    positions count as votes. A column label is the session and the roll call's number, as in "1-17".
+    positions count as votes. A column label is the year (1 or 2) and the roll call, as "1-17".
     """
     return read(senate_path())

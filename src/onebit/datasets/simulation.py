@@ -17,7 +17,7 @@ BYTES_PER_DRAW = 48
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The matrix `row_factors @ col_factors.T` behind a simulation. `np.asarray` builds it whole."""
+    """The matrix `row_factors @ col_factors.T` of a simulation. `np.asarray` builds it whole."""
 
     row_factors: NDArray[np.float64]
     col_factors: NDArray[np.float64]

@@ -13,12 +13,13 @@ Array: TypeAlias = NDArray[Any]  # in the engine's memory
 
 
 class Engine(Protocol):
-    """Holds the observations, and one score for each. Only factors pass in and out.
+    """Holds the observed cells, and one score for each. Only factors pass in and out.
 
     `axis` is `ROWS` or `COLS`. A table's last dimension is a power of two, 16 or more.
     """
 
-    counts: tuple[NDArray[np.float64], ...]  # the summed weight of each row, and of each column
+    counts: tuple[NDArray[np.int64], ...]  # the observed cells of each row, and of each column
+    trials: float  # the summed weight of the observations
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         """A float32 table that the other operations accept."""
@@ -32,7 +33,7 @@ class Engine(Protocol):
         """
 
     def multiply(self, axis: int, dense: Array, *, by_scores: bool) -> Array:
-        """The sparse matrix of weights, times the scores if asked, times `dense`.
+        """The sparse matrix of the scores, or of a 1 for each observed cell, times `dense`.
 
         The result has a line for each line of `axis`.
         """

@@ -13,12 +13,13 @@ from onebit.kernels.compiling import inline, kernel
 
 
 class Chunk(NamedTuple):
-    """Consecutive lines with their observations. The last three arrays end in `LANES` spare places."""
+    """Consecutive lines and their observed cells, whose arrays end in `LANES` spare places."""
 
     first_line: int
-    starts: NDArray[np.int64]  # where each line's observations begin, and the last line's end
+    starts: NDArray[np.int64]  # where each line's cells begin, and the last line's end
     codes: NDArray[np.uint32]
-    weights: NDArray[np.float32]  # empty if all are 1
+    trials: NDArray[np.float32]  # each cell's summed weight; empty if all are 1
+    dissent: NDArray[np.float32]  # the share of it against the code's answer; empty if all are 0
     scores: NDArray[np.float32]  # d log-likelihood / d latent, kept from sweep to sweep
 
 
@@ -39,16 +40,28 @@ def place_by_line(
     lines: NDArray[np.int32],
     partners: NDArray[np.int32],
     answers: NDArray[np.int8],
-    weights: NDArray[np.float32],
     next_free: NDArray[np.int64],
     codes: NDArray[np.uint32],
-    placed_weights: NDArray[np.float32],
+    order: NDArray[np.int64],
 ) -> None:
-    """Put each observation in its line's next free place. `weights` may be empty."""
+    """Put each observation in its line's next free place. `order`, unless empty, notes which."""
     for at in range(len(lines)):
         line = np.uint32(lines[at])
         place = np.uint64(next_free[line])
         next_free[line] += 1
         codes[place] = 2 * partners[at] + answers[at]
-        if len(weights):
-            placed_weights[place] = weights[at]
+        if len(order):
+            order[place] = at
+
+
+@kernel
+def repeats_a_cell(
+    starts: NDArray[np.int64], codes: NDArray[np.uint32], last_met: NDArray[np.int32]
+) -> bool:
+    """Whether any line meets a partner twice. `last_met` holds -1 for each partner."""
+    for line in range(len(starts) - 1):
+        for at in range(np.uint64(starts[line]), np.uint64(starts[line + 1])):
+            if last_met[codes[at] >> 1] == line:
+                return True
+            last_met[codes[at] >> 1] = line
+    return False

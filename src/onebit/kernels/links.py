@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.kernels.compiling import inline, kernel
-from onebit.kernels.memory import LANES, load, store
+from onebit.kernels.grouping import Chunk
+from onebit.kernels.memory import LANES, load, load_signs, store
 from onebit.kernels.special import exp_of_negative, hazard_excess, log
 from onebit.kernels.vector import Vector, absolute, minimum, where_less
 
@@ -48,6 +49,20 @@ def link_terms(link: int, margin: Vector) -> tuple[Vector, Vector, Vector]:
     if link == LOGISTIC:
         return _logistic(margin)
     return _probit(margin)
+
+
+@inline
+def cell_terms(link: int, chunk: Chunk, at: int, latent: Vector) -> tuple[Vector, Vector, Vector]:
+    """For one trial of each of `LANES` cells: the loss, minus its derivative, and its curvature."""
+    sign = load_signs(chunk.codes, at, latent)
+    loss, slope, curvature = link_terms(link, sign * latent)
+    if len(chunk.dissent):
+        share = load(chunk.dissent, at)
+        other_loss, other_slope, other_curvature = link_terms(link, 0.0 - sign * latent)
+        loss += share * (other_loss - loss)
+        slope -= share * (other_slope + slope)
+        curvature += share * (other_curvature - curvature)
+    return loss, sign * slope, curvature
 
 
 @kernel

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import types
 
 from onebit.kernels.compiling import inline
-from onebit.kernels.vector import FUSE, Emitter, Function, Vector, operation, where_less
+from onebit.kernels.vector import FUSE, Emitter, Function, Vector, maximum, operation
 
 LOG_2 = math.log(2)
 EXP_FLOOR = -50.0  # keeps later products clear of subnormal numbers, which are slow
@@ -95,7 +95,7 @@ _excess_ratio = _polynomial(
 @inline
 def exp_of_negative(x: Vector) -> Vector:
     """exp(x) for x <= 0, but no less than exp(EXP_FLOOR)."""
-    power, fraction = _split_power(where_less(EXP_FLOOR, x, x, EXP_FLOOR) * (1 / LOG_2))
+    power, fraction = _split_power(maximum(x, EXP_FLOOR) * (1 / LOG_2))
     return power * _power_of_two(fraction)
 
 

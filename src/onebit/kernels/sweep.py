@@ -4,6 +4,7 @@ A posterior table holds two vectors for each line: its means, then its variances
 value is the dot product of its row and its column. docs/method.md gives the formulas.
 """
 
+import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk, partner_slot
-from onebit.kernels.links import LOGIT_BLUR, link_terms
+from onebit.kernels.links import LOGIT_BLUR, cell_terms
 from onebit.kernels.memory import (
     LANES,
     Table,
@@ -19,7 +20,6 @@ from onebit.kernels.memory import (
     aligned_zeros,
     load,
     load_fours,
-    load_signs,
     prefetch,
     store,
 )
@@ -29,6 +29,7 @@ from onebit.kernels.vector import (
     filled,
     four_totals,
     keep_first,
+    maximum,
     minimum,
     sqrt,
     total,
@@ -38,6 +39,7 @@ Floats: TypeAlias = NDArray[np.float32]
 
 BATCH = 96  # observations of short lines that share the link's lanes; they fit the nearest cache
 SEGMENT = 4096  # longer float32 sums are made in two levels, or small terms would be rounded away
+LEAST_BEND = 0.25
 MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
 
 # The vectors of a prior table. The coefficients of the features, which give its mean, come last.
@@ -53,7 +55,7 @@ class Settings(NamedTuple):
     link: int
     noise: float  # averaged over a Gaussian, the link is F(mean / sqrt(noise + blur * variance))
     blur: float
-    density: float  # the share of cells that are observed
+    correction: float  # 0 to 1: how far the variances already count each answer's own effect
     mean_step: float
     variance_step: float
 
@@ -62,7 +64,6 @@ class Work(NamedTuple):
     """What the passes over one batch hand to each other, for each observation."""
 
     moments: Floats
-    score: Floats
     drag: Floats
     information: Floats
     stiffness: Floats
@@ -70,7 +71,7 @@ class Work(NamedTuple):
 
 def make_work(longest_line: int) -> Work:
     room = max(longest_line, BATCH) + LANES
-    return Work(*(aligned_zeros((numbers * room,)) for numbers in (4, 1, 1, 1, 1)))
+    return Work(*(aligned_zeros((numbers * room,)) for numbers in (4, 1, 1, 1)))
 
 
 @inline
@@ -106,31 +107,36 @@ def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work:
         here = at - begin
         latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * here)
         score = load(chunk.scores, at)
-        weight = load(chunk.weights, at) if len(chunk.weights) else filled(score, 1.0)
-        left_out = minimum(weight, 1.0)  # a weight of 3 is three trials, and one is left out
-        dense = settings.density * left_out
 
-        # In a full table these variances already count the answer itself, so take it back out.
-        # Its curvature is not stored, but in logits the score implies it.
+        # Take the answer's own effect back out of these variances. Its curvature is not stored,
+        # but in logits the score implies it.
         reach = 1.0 / sqrt(1.0 + LOGIT_BLUR * (from_line + from_partner + from_both))
-        widening = dense * absolute(score * (reach - absolute(score)))
+        widening = settings.correction * absolute(score) * maximum(reach - absolute(score), 0.0)
         from_line += widening * from_line * from_line
         from_partner += widening * from_partner * from_partner
 
-        echo = left_out * (from_line + from_partner)  # how far a score moves its own latent value
-        scale = 1.0 / sqrt(settings.noise + settings.blur * (from_line + from_partner + from_both))
-        signed_scale = load_signs(chunk.codes, at, scale) * scale
-        loss, slope, bend = link_terms(settings.link, signed_scale * (latent - score * echo))
-        curvature = scale * scale * bend
-        gain = _gain(curvature * echo)
-        score += keep_first((signed_scale * slope - score) * gain, end - at)
+        echo = from_line + from_partner  # how far a score moves its own latent value
+        scale = 1.0 / sqrt(settings.noise + settings.blur * (echo + from_both))
+        loss, slope, bend = cell_terms(settings.link, chunk, at, scale * (latent - score * echo))
+        slope, curvature = scale * slope, scale * scale * bend
+        # A badly wrong answer has a slope and no curvature, and would call for a step without end.
+        stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
+        if len(chunk.trials):
+            # A cell's trials share its uncertainty, so like a cluster in a survey they count less.
+            trials = load(chunk.trials, at)
+            shared = 1.0 - settings.noise * scale * scale  # the correlation before the link
+            linear = minimum(math.pi / 2 * stiffness * (echo + from_both), 1.0)
+            correlation = maximum(linear, shared * shared * shared)
+            worth = trials / (1.0 + maximum(trials - 1.0, 0.0) * correlation)
+            loss, slope = trials * loss, worth * slope
+            curvature, stiffness = worth * curvature, worth * stiffness
 
-        store(chunk.scores, at, score)
-        store(work.score, here, weight * score)
-        store(work.drag, here, weight * curvature * _gain(dense * curvature * from_partner))
-        store(work.information, here, weight * curvature * _gain(dense * curvature * from_line))
-        store(work.stiffness, here, weight * curvature * gain)
-        losses += keep_first(weight * loss, end - at)
+        gain, own = _gain(curvature * echo), settings.correction * curvature
+        store(chunk.scores, at, score + keep_first((slope - score) * gain, end - at))
+        store(work.drag, here, curvature * _gain(own * from_partner))
+        store(work.information, here, curvature * _gain(own * from_line))
+        store(work.stiffness, here, stiffness * gain)
+        losses += keep_first(loss, end - at)
     summed: float = total(losses)
     return summed
 
@@ -139,7 +145,7 @@ def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work:
 def _sum_messages(
     chunk: Chunk, line: int, offset: int, ahead: int, other: Table, work: Work
 ) -> tuple[Vector, Vector, Vector]:
-    """For each coordinate: the answers' pull, the part of it that is an echo, and their precision."""
+    """For each coordinate: the answers' pull, the part that is an echo, and their precision."""
     pull = drag = information = zero = filled(load(other, 0), 0.0)
     end = chunk.starts[line + 1]
     for begin in range(chunk.starts[line], end, SEGMENT):
@@ -147,7 +153,7 @@ def _sum_messages(
         for at in range(begin, min(begin + SEGMENT, end)):
             partner, here = partner_slot(chunk, at), np.uint64(at - offset)
             partner_mean = load(other, partner)
-            some_pull += work.score[here] * partner_mean
+            some_pull += chunk.scores[np.uint64(at)] * partner_mean
             some_drag += work.drag[here] * load(other, partner + 1)
             some_information += work.information[here] * partner_mean * partner_mean
             coming = partner_slot(chunk, at + ahead)

@@ -137,6 +137,12 @@ def minimum(llvm: Emitter, *values: Any) -> Any:
     return llvm.builder.select(llvm.builder.fcmp_ordered("<", left, right), left, right)
 
 
+@operation(lambda left, right: first_vector(left, right))
+def maximum(llvm: Emitter, *values: Any) -> Any:
+    left, right = llvm.vectors(*values)
+    return llvm.builder.select(llvm.builder.fcmp_ordered(">", left, right), left, right)
+
+
 @operation(lambda vector, count: vector)
 def keep_first(llvm: Emitter, vector: Any, count: Any) -> Any:
     """`keep_first(vector, count)`: the vector, with zeros after its first `count` lanes."""

@@ -1,4 +1,4 @@
-"""Leading singular vectors of the sparse scores or weights, by randomised subspace iteration."""
+"""Leading singular vectors of the sparse scores or mask, by randomised subspace iteration."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""The model file: a zip of one JSON header and two NumPy arrays. docs/model-file.md describes it."""
+"""The model file: a zip of a JSON header and two NumPy arrays. See docs/model-file.md."""
 
 import dataclasses
 import json

@@ -16,6 +16,7 @@ NARROWEST = 16
 # A gamma prior on each precision, worth two lines with a variance of 0.15.
 PRIOR_LINES, PRIOR_SQUARES = 2.0, 0.3
 LEAST_PRECISION = 0.01  # separable answers would widen the prior for ever
+MEAN_RIDGE = 3.0  # the lines' common mean is held towards zero by this many lines
 RIDGE = 30.0  # a feature's coefficient is held towards zero by this many lines, at least
 PRECISION_STEP = 0.7  # of MacKay's update, on the log scale
 
@@ -33,7 +34,7 @@ class Beliefs:
         self.observed = engine.counts[axis] > 0
         seen = features[self.observed].astype(np.float64)
         self.gram = seen.T @ seen
-        self.ridge = np.full(len(self.gram), RIDGE)
+        self.ridge = np.array([MEAN_RIDGE, *[RIDGE] * (len(self.gram) - 1)])
         self.sums = np.zeros((0, NARROWEST))
         self.posterior = engine.zeros((len(features), 2, NARROWEST))
         self.prior = engine.zeros((COEFFICIENTS + len(self.gram), NARROWEST))

@@ -76,16 +76,15 @@ class Bayesian(Method):
                 continue
             history.append(loss)
             monitor.observe(state)
-            settled = monitor.change < self.tol
             report(Progress(len(history), state.rank, loss, self._share_done(monitor.change)))
 
             earlier = None
-            if ranks.prune(state, settled=settled):
+            if ranks.prune(state, still=monitor.change < self.tol):
                 monitor.rebase(state)
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
             else:
-                converged, earlier = settled, last_sound
+                converged, earlier = ranks.settled, last_sound
             last_sound = state.copy()
             if earlier and monitor.drifting:
                 state.extrapolate(earlier, MOMENTUM)

@@ -17,6 +17,9 @@ from onebit.methods.spectral import singular_vectors
 from onebit.model.side import OFFSETS
 
 VARIANCE_STEP = 0.8  # undamped, nearly separable votes oscillate
+# A full table needs the whole correction, and a sparse random one none. But with little of it,
+# many short lines let factors grow from noise, each fitting the answers to one partner.
+LEAST_CORRECTION = 0.5
 
 
 class Factorisation:
@@ -29,9 +32,9 @@ class Factorisation:
             Beliefs(engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
             for axis in AXES
         ]
-        self.trials = float(engine.counts[0].sum())
         self.observed_shape = [int(side.observed.sum()) for side in self.sides]
-        self.density = min(1.0, self.trials / math.prod(self.observed_shape))
+        density = int(engine.counts[0].sum()) / math.prod(self.observed_shape)
+        self.correction = LEAST_CORRECTION + (1 - LEAST_CORRECTION) * density
 
     @property
     def width(self) -> int:
@@ -41,9 +44,10 @@ class Factorisation:
         """Update the rows, then the columns, and return the mean cavity loss."""
         link, (rows, cols) = self.link, self.sides
         settings = sweep.Settings(
-            link.number, link.sigma**2, link.blur, self.density, step, VARIANCE_STEP * step
+            link.number, link.sigma**2, link.blur, self.correction, step, VARIANCE_STEP * step
         )
-        return (rows.update(cols, settings) + cols.update(rows, settings)) / (2 * self.trials)
+        loss = rows.update(cols, settings) + cols.update(rows, settings)
+        return loss / (2 * self.engine.trials)
 
     def add_factors(
         self, rank: int, size: float, variance: float, rng: np.random.Generator

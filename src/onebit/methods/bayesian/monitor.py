@@ -63,7 +63,7 @@ class Monitor:
         self.change = math.sqrt(move @ move / PROBES) / spread / self.step
 
         lengths = math.sqrt((move @ move) * (earlier_move @ earlier_move))
-        self._cosine = move @ earlier_move / lengths if lengths else 0.0
+        self._cosine = float(move @ earlier_move) / lengths if lengths else 0.0
         if self._cosine < SWINGING and len(self._losses) > 2:
             self.step = max(0.7 * self.step, SHORTEST_STEP)
         elif self._cosine > STEADY:

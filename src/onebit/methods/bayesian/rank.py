@@ -1,6 +1,7 @@
 """Choosing the rank: drop factors that the data do not support, and add more if all are needed."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from onebit.methods.bayesian.beliefs import NARROWEST
 from onebit.methods.bayesian.factorisation import Factorisation
@@ -8,12 +9,14 @@ from onebit.model.side import OFFSETS
 
 MOST_CHOSEN = 128 - OFFSETS
 NEEDED_EVIDENCE = 3.0  # nats, for a factor of the settled fit
-FADED_EVIDENCE = 0.1  # a factor that is below this and falling goes at once
+LARGEST_GAP = 20.0  # one with less stays if the next stronger is at most this far ahead
+FADED_EVIDENCE = 0.02  # a factor that is below this and falling goes at once
+SINKING = 0.95  # a factor whose evidence falls by this ratio in a sweep may be on its way out
 SHAKEN_SWEEPS = 2  # evidence swings for this long after factors are added
 GROW_AT_CHANGE = 5e-3
 # (size, variance) of new factors. The first start large, since small ones fade before the scale
 # of nearly separable data is found. Later ones start small, so as not to disturb the fit.
-FIRST_START, LATER_START = (0.5, 0.5), (0.2, 0.15)
+FIRST_START, LATER_START = (0.7, 0.7), (0.2, 0.15)
 
 
 class RankSearch:
@@ -21,6 +24,8 @@ class RankSearch:
 
     def __init__(self, state: Factorisation, fixed: int | None, rng: np.random.Generator) -> None:
         self._fixed, self._rng = fixed is not None, rng
+        self._evidence, self._age = np.zeros(0), 0
+        self._holding = self.settled = False
         # With more than half as many factors as lines, they can imitate the answers' own noise.
         self._most = min(MOST_CHOSEN, max(1, min(state.observed_shape) // 2))
         first = min(self._most, NARROWEST - OFFSETS) if fixed is None else fixed
@@ -28,21 +33,25 @@ class RankSearch:
 
     def grow(self, state: Factorisation, change: float) -> bool:
         """Double the width, if the fit is nearly settled and has needed every factor so far."""
-        wanted = not self._fixed and state.rank < self._most and change < GROW_AT_CHANGE
-        if wanted and state.evidence().min(initial=np.inf) > NEEDED_EVIDENCE:
+        if self._holding and state.rank < self._most and change < GROW_AT_CHANGE:
             self._grow(state, min(self._most, 2 * state.width - OFFSETS), LATER_START)
             return True
         return False
 
-    def prune(self, state: Factorisation, *, settled: bool) -> bool:
-        """Drop the factors that have faded, and in a settled fit those that are weak."""
+    def prune(self, state: Factorisation, *, still: bool) -> bool:
+        """Drop the factors that have faded, and if the fit has settled those that are weak.
+
+        `still` says that the predictions have stopped moving.
+        """
         if self._fixed:
+            self.settled = still
             return False
-        evidence, self._age = state.evidence(), self._age + 1
-        fading = (evidence < np.minimum(self._evidence, FADED_EVIDENCE)) & (
-            self._age > SHAKEN_SWEEPS
-        )
-        dropped = evidence < NEEDED_EVIDENCE if settled else fading
+        evidence, earlier, self._age = state.evidence(), self._evidence, self._age + 1
+        strong, sinking = evidence > NEEDED_EVIDENCE, evidence < SINKING * earlier
+        self._holding = bool((strong & ~sinking).all())
+        self.settled = still and not (strong & sinking).any()
+        faded = (evidence < np.minimum(earlier, FADED_EVIDENCE)) & (self._age > SHAKEN_SWEEPS)
+        dropped = _unsupported(evidence) if self.settled else faded
         self._evidence = evidence[~dropped]
         if dropped.any():
             state.drop_factors(dropped)
@@ -53,3 +62,15 @@ class RankSearch:
         if rank:
             state.add_factors(rank, *start, self._rng)
         self._evidence, self._age = np.zeros(rank), 0
+
+
+def _unsupported(evidence: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The weak factors, unless they trail the strong ones closely.
+
+    Real tables have a tail of ever weaker factors, and those help. Noise shows as a gap.
+    """
+    needed = 2 * NEEDED_EVIDENCE  # for the first, which is the largest of many chances
+    for strength in np.sort(evidence)[::-1]:
+        if strength >= needed:
+            needed = np.clip(strength / LARGEST_GAP, FADED_EVIDENCE, NEEDED_EVIDENCE)
+    return evidence < needed

@@ -1,0 +1,152 @@
+import gzip
+
+import pytest
+
+import onebit
+from onebit import InputError
+
+LONG = "who,what,agrees\nann,q1,1\nann,q2,0\nbob,q1,0\nbob,q3,1\ncy,q2,1\n"
+WIDE = "who,q1,q2,q3\nann,1,0,\nbob,0,,1\ncy,,1,\n"
+CLEAN = [("ann", "q1", 1), ("ann", "q2", 0), ("bob", "q1", 0), ("bob", "q3", 1), ("cy", "q2", 1)]
+
+
+def triples(data):
+    return sorted(zip(data.rows.tolist(), data.cols.tolist(), data.y.tolist(), strict=True))
+
+
+RESAVINGS = {
+    "as it is": lambda text: text,
+    "semicolons": lambda text: text.replace(",", ";"),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "double colons": lambda text: text.replace(",", "::"),
+    "pipes": lambda text: text.replace(",", "|"),
+    "padded fields": lambda text: text.replace(",", " , "),
+    "quoted fields": lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "a title": lambda text: (
+        "Survey of May, second wave\n\n" + text if "q3\n" in text else "Survey\n" + text
+    ),
+    "a padded title": lambda text: "Survey of May" + "," * text.split()[0].count(",") + "\n" + text,
+    "Excel's separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "lines of spaces": lambda text: text.replace("\n", "\n  \n"),
+    "lines of separators": lambda text: text + ("," * text.split()[0].count(",") + "\n") * 2,
+    "trailing separators": lambda text: text.replace("\n", ",\n"),
+    "one trailing separator": lambda text: text.replace("\nbob", ",\nbob", 1),
+    "a byte order mark": lambda text: "\ufeff" + text,
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).replace("\ncy", "\rcy"),
+    "no last line end": lambda text: text[:-1],
+    "floats": lambda text: text.replace(",1", ",1.0").replace(",0", ",0.0"),
+    "decimal commas": lambda text: (
+        text.replace(",", ";").replace(";1", ";1,0").replace(";0", ";0,0")
+    ),
+    "words": lambda text: text.replace(",1", ",Yes ").replace(",0", ",NO"),
+    "signs": lambda text: text.replace(",1", ",+1").replace(",0", ",-1"),
+}
+
+
+@pytest.mark.parametrize("text", [LONG, WIDE], ids=["long", "wide"])
+@pytest.mark.parametrize("resaving", RESAVINGS)
+def test_a_resaved_file_gives_the_clean_result(write, text, resaving):
+    data = onebit.read(write(RESAVINGS[resaving](text)))
+    assert (data.shape, triples(data)) == ((3, 3), CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (LONG.split("\n", 1)[1], {}),
+        (LONG.replace(",", "   "), {}),
+        (LONG.replace("agrees", "y"), {}),
+        ("y,item,user\n1,q1,ann\n0,q2,ann\n0,q1,bob\n1,q3,bob\n1,q2,cy\n", {}),
+        (LONG.replace("\n", ",note\n"), {"row": "who", "col": "what", "value": "agrees"}),
+        (LONG.replace("\n", ",note\n"), {"row": 0, "col": 1, "value": 2}),
+        (WIDE.replace("who", ""), {}),
+        ('"q1" "q2" "q3"\n"ann" 1 0 NA\n"bob" 0 NA 1\n"cy" NA 1 NA\n', {}),
+        (WIDE.replace("\n", ",note\n"), {"ignore": "note"}),
+        (WIDE.replace("\n", ",note\n"), {"value": ["q1", "q2", "q3"]}),
+        ("q1,q2,q3,who\n1,0,,ann\n0,,1,bob\n,1,,cy\n", {"row": "who"}),
+        ("who,q1,q2,q3\nann,5,2,0\nbob,3,0,4\ncy,0,4,0\n", {"threshold": 4, "missing": [0]}),
+    ],
+)
+def test_other_layouts_give_the_clean_result(write, text, options):
+    assert triples(onebit.read(write(text), **options)) == CLEAN
+
+
+def test_gzip_and_other_encodings(write):
+    assert triples(onebit.read(write(gzip.compress(LONG.encode()), "a.csv.gz"))) == CLEAN
+    for encoding in "cp1252", "utf-16":
+        path = write(LONG.replace("cy", "cé"), encoding=encoding)
+        with pytest.raises(InputError, match="`encoding`"):
+            onebit.read(path)
+        assert onebit.read(path, encoding=encoding).row_labels[2] == "cé"
+
+
+def test_a_path_is_never_a_pattern(write):
+    write(WIDE.replace("1,0", "0,0"), "a1.csv")
+    assert triples(onebit.read(write(WIDE, "a[1].csv"))) == CLEAN
+
+
+def test_a_bare_matrix_is_labelled_by_position(write):
+    data = onebit.read(write("1,0,,1\n,,,\n0,1,1,0\n"))
+    assert (data.shape, triples(data)[:4]) == ((3, 4), [(0, 0, 1), (0, 1, 0), (0, 3, 1), (2, 0, 0)])
+
+
+def test_ratings_with_a_timestamp_need_only_a_threshold(write):
+    path = write("196\t242\t3\t881250949\n186\t302\t4\t891717742\n22\t242\t5\t878887116\n")
+    assert triples(onebit.read(path, threshold=4)) == [(22, 242, 1), (186, 302, 1), (196, 242, 0)]
+
+
+def test_labels_of_several_columns_and_weights(write):
+    path = write("term,roll,member,cast,n\n1,1,a,1,2\n2,1,a,6,0.5\n2,1,b,9,\n")
+    options = {"row": "member", "value": "cast", "yes": [1], "no": [6], "missing": [9]}
+    data = onebit.read(path, col=["term", "roll"], weight="n", **options)
+    assert (data.shape, triples(data)) == ((2, 2), [("a", "1/1", 1), ("a", "2/1", 0)])
+    assert data.weight.tolist() == [2, 0.5]
+    with pytest.raises(InputError, match="duplicates"):
+        onebit.read(path, col="roll", **options)
+
+
+def test_awkward_labels_stay_distinct_through_a_saved_model(write, tmp_path):
+    names = ["007", "7", "NA", "9007199254740993", "9007199254740992", "Zoë", "東京"]
+    lines = "".join(
+        f"{name},{col}.0,{at % 2}\n" for at, name in enumerate(names) for col in (14226, 5)
+    )
+    onebit.fit(onebit.read(write("row,col,y\n" + lines))).save(tmp_path / "m")
+    model = onebit.load(tmp_path / "m")
+    assert sorted(model.complete().index) == sorted(names)
+    assert (model.predict(names, 14226) > 0.5).tolist() == [at % 2 == 1 for at in range(7)]
+    assert model.predict(2**53 + 1, "14226.0") == model.predict("9007199254740993", 14226)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("who,what,agrees\n", {}, "no answers"),
+        ("who,q1,q2\nann,1,0\nbob,0,1\ncy,1,1\n", {}, 'layout="long"'),
+        ("a,b,c,d\n1,x,p,1\n1,x,q,0\n2,y,p,1\n", {}, "name `row`, `col` and `value`"),
+        (LONG, {"row": "person"}, "no column 'person'"),
+        (LONG + "cy,q3", {}, "Line 7 .* 2 field"),
+        (LONG + "cy,q3,1,0\n" + LONG[16:] * 100, {}, "Line 7|line 7"),
+        (LONG + '"cy,q3,1\n', {}, "quote"),
+        (LONG + ",q3,1\n", {}, "Line 7 .* no label"),
+        ("Title\n\n" + LONG + "cy,q3,maybe\n", {}, r"'maybe' in row 'cy', column 'q3' \(line 9 "),
+        (LONG.split("\n", 1)[1].replace("q1,1", "q1,maybe"), {}, r"'maybe' .*line 1 "),
+        (WIDE + "Total,1,1,1\n", {}, "'Total', looks like a summary"),
+        (WIDE.replace("q3", "q2").replace("0,,1", "0,1,1"), {}, "duplicates"),
+        ("5,0,3,1\n0,4,2,0\n", {"threshold": 4}, "missing"),
+    ],
+)
+def test_a_doubtful_file_names_its_cause(write, text, options, message):
+    with pytest.raises(InputError, match=message):
+        onebit.read(write(text), **options)
+
+
+def test_a_fault_at_the_end_of_a_large_file_is_placed(write):
+    text = "row,col,y\n" + "".join(f"{at // 1000},{at % 1000},{at % 2}\n" for at in range(999_998))
+    with pytest.raises(InputError, match=r"whether 7 .*line 1,000,000 "):
+        onebit.read(write(text + "999,999,7\n"))
+    packed = gzip.compress(text.encode(), 1)
+    with pytest.raises(InputError, match="ended before"):
+        onebit.read(write(packed[: len(packed) // 2], "cut.csv.gz"))
