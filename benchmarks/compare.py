@@ -43,6 +43,11 @@ def libmf_setting(text):
     return int(width), float(ridge), int(epochs)
 
 
+def show(name, method, result, rest):
+    line = f"{name:20} {method:13} {result['log_loss']:8.4f} {result['seconds']:8.3f} {rest}"
+    print(line, flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -65,16 +70,10 @@ def main():
             setting = libmf_setting(recorded.libmf_setting[name])
             fits["libmf"] = functools.partial(peers.libmf, setting=setting)
         ours = measure(default, *problem, repeats=3)  # the first may compile
-        print(
-            f"{name:20} {'onebit':13} {ours['log_loss']:8.4f} {ours['seconds']:8.3f} {recorded.best[name]:34.4f}"
-        )
+        show(name, "onebit", ours, f"{recorded.best[name]:34.4f}")
         for peer, fit in fits.items():
             theirs = measure(fit, *problem, repeats=3 if peer == "libmf" else 1)
-            ratio = theirs["seconds"] / ours["seconds"]
-            print(
-                f"{'':20} {peer:13} {theirs['log_loss']:8.4f} {theirs['seconds']:8.3f} {ratio:14.1f}",
-                flush=True,
-            )
+            show("", peer, theirs, f"{theirs['seconds'] / ours['seconds']:14.1f}")
 
 
 if __name__ == "__main__":

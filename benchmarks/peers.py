@@ -1,4 +1,4 @@
-"""The peers, each as `fit(train, test, shape)`: it fits, and returns a function that predicts `test`.
+"""The peers. Each `fit(train, test, shape)` returns a function that predicts `test`.
 
 `train` and `test` are integer arrays with the columns row, col, y.
 """

@@ -22,6 +22,7 @@ from onebit.errors import InputError
 SAMPLE_RECORDS, SAMPLE_CHARACTERS = 200, 2**20
 LONGEST_LINE = 2**22  # characters
 SEPARATORS = ("\t", "::", ";", "|", ",", " ")  # on a tie, the one less likely inside a label wins
+_END = "\x04"  # added as a last line: DuckDB silently drops all that follows an open quote
 _GAPS = re.compile(r'("[^"\n]*")|^ +| +$|( ) +', re.MULTILINE)
 
 
@@ -40,7 +41,8 @@ class Table:
             raise InputError(f"{path} is empty.")
         titles = _title_count([fields for _, fields in records])
         self.sample = _with_corner([fields for _, fields in records[titles:]])
-        self.width = max(len(_without_trailing_blanks(fields)) for fields in self.sample)
+        usual = _usual_length(self.sample)
+        self.width = max(len(_without_trailing_blanks(f)) for f in self.sample if len(f) == usual)
 
         # Titles become empty lines, so that line numbers stay true.
         lines = head.split("\n")
@@ -84,6 +86,7 @@ class Table:
             for block in blocks:
                 quoted |= '"' in block
                 copy.write(_GAPS.sub(r"\1\2", block) if self._separator == " " else block)
+            copy.write(f"\n{_END}\n")
         self._spare = range(self.width, columns)
         # Short lines are padded with NULL, which no field is, so that they can be told from blanks.
         self._database.execute(
@@ -98,6 +101,10 @@ class Table:
                 LONGEST_LINE,
             ],
         )
+        if self._database.execute("DELETE FROM records WHERE c0 = ?", [_END]).fetchall() != [(1,)]:
+            raise InputError(
+                f'A quote (") in {self.name} is never closed. The file may be cut short.'
+            )
         self._check_lengths()
 
     def _check_lengths(self) -> None:
@@ -196,9 +203,13 @@ def _without_trailing_blanks(fields: list[str]) -> list[str]:
     return fields[: max(at for at, field in enumerate(fields) if field) + 1]
 
 
+def _usual_length(records: list[list[str]]) -> int:
+    return Counter(map(len, reversed(records))).most_common(1)[0][0]
+
+
 def _title_count(records: list[list[str]]) -> int:
     """How many of the first records are words above the table."""
-    usual = Counter(map(len, reversed(records))).most_common(1)[0][0]
+    usual = _usual_length(records)
 
     def is_title(at: int) -> bool:
         fields = _without_trailing_blanks(records[at])

@@ -224,14 +224,24 @@ class Survey:
             raise InputError(
                 f"{self.table.name} has one column. Separate its fields by commas or tabs."
             )
-        if request.layout is None and not request.value:
-            repeated = bool(row) and not request.row and self._repeats(row[0])
-            checked_later = self.coding.threshold is None and not repeated
-            if not checked_later and not self._holds_answers(values):
-                raise self._name_the_columns()
+        if request.layout is None and not request.value and not self._looks_wide(row, values):
+            raise self._name_the_columns()
         return Wide(
             self._heads_wide(row, values) if self.header is None else self.header, row, values
         )
+
+    def _looks_wide(self, row: list[int], values: list[int]) -> bool:
+        """Whether to go on. A few stray values are then reported as such, with their place."""
+        if self._holds_answers(values):
+            return True
+        if self.coding.threshold is not None or (row and self._repeats(row[0])):
+            return False
+        texts = [{fields[at] for fields in self.body} - {""} for at in values]
+        words = [
+            column for column in texts if all(isinstance(key_of(text), str) for text in column)
+        ]
+        foreign = [column for column in words if column and not any(map(self._is_answer, column))]
+        return len(foreign) in (0, len(values))
 
     def _holds_labels(self, at: int, others: list[int]) -> bool:
         if (

@@ -78,13 +78,13 @@ class Lines(NamedTuple):
 
 
 def group(cells: Tally, axis: int) -> Lines:
-    lines, partners, answers = map(_frozen, (*cells.positions[:: -1 if axis else 1], cells.answers))
+    lines, partners = _frozen(cells.positions[axis]), _frozen(cells.positions[1 - axis])
     starts = np.zeros(cells.shape[axis] + 1, np.int64)
     grouping.count_lines(lines, starts[1:])
     np.cumsum(starts, out=starts)
     codes = np.zeros(len(lines) + LANES, np.uint32)
     order = np.zeros(0 if cells.trials is None else len(codes), np.int64)
-    grouping.place_by_line(lines, partners, answers, starts.copy(), codes, order)
+    grouping.place_by_line(lines, partners, _frozen(cells.answers), starts.copy(), codes, order)
     trials, dissent = (
         np.zeros(0, np.float32) if values is None else values.astype(np.float32)[order]
         for values in (cells.trials, cells.dissent)
