@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from onebit import datasets as datasets
+    from onebit import metrics as metrics
+    from onebit import theory as theory
     from onebit.analysis.scores import Scores as Scores
     from onebit.analysis.scores import evaluate as evaluate
     from onebit.data.observations import Observations as Observations
@@ -12,10 +14,16 @@ if TYPE_CHECKING:
     from onebit.errors import ConvergenceWarning as ConvergenceWarning
     from onebit.errors import InputError as InputError
     from onebit.fitting import fit as fit
+    from onebit.fitting import lam_max as lam_max
     from onebit.links import Logistic as Logistic
     from onebit.links import Probit as Probit
     from onebit.methods.bayesian import Bayesian as Bayesian
     from onebit.methods.interface import Progress as Progress
+    from onebit.methods.published.convex import MaxNorm as MaxNorm
+    from onebit.methods.published.convex import NuclearConstrained as NuclearConstrained
+    from onebit.methods.published.convex import NuclearPenalized as NuclearPenalized
+    from onebit.methods.published.convex import SquaredLoss as SquaredLoss
+    from onebit.methods.published.rank_constrained import RankConstrained as RankConstrained
     from onebit.model.diagnostics import Diagnostics as Diagnostics
     from onebit.model.model import Model as Model
     from onebit.model.model import load as load
@@ -28,14 +36,21 @@ _HOMES = {
     "data.observations": ("Observations",),
     "data.reading": ("read",),
     "errors": ("ConvergenceWarning", "InputError"),
-    "fitting": ("fit",),
+    "fitting": ("fit", "lam_max"),
     "links": ("Logistic", "Probit"),
     "methods.bayesian": ("Bayesian",),
     "methods.interface": ("Progress",),
+    "methods.published.convex": (
+        "MaxNorm",
+        "NuclearConstrained",
+        "NuclearPenalized",
+        "SquaredLoss",
+    ),
+    "methods.published.rank_constrained": ("RankConstrained",),
     "model.diagnostics": ("Diagnostics",),
     "model.model": ("Model", "load"),
 }
-_MODULES = ("datasets",)
+_MODULES = ("datasets", "metrics", "theory")
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
 __all__ = [*_HOME_OF, *_MODULES]

@@ -10,14 +10,17 @@ from onebit.engines.cpu import CpuEngine
 from onebit.engines.workers import start_workers
 from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
 from onebit.limits import require_memory
+from onebit.links import Link, Logistic
 from onebit.methods.bayesian import Bayesian
-from onebit.methods.interface import Method, Reporter
+from onebit.methods.interface import Method, Offsets, Reporter
+from onebit.methods.published.convex import NuclearPenalized
+from onebit.methods.published.greedy import zero_lam
 from onebit.model.model import Model
 from onebit.model.side import Side
 from onebit.progress import fit_reporter
 
 ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
-BYTES_PER_OBSERVATION, BYTES_PER_LINE = 16, 700  # at the narrowest width
+BYTES_PER_LINE = 700  # at the narrowest width
 MOST_THREADS = 1024
 
 
@@ -51,13 +54,14 @@ def fit(
     require_whole("seed", seed, 0)
     _require_both_answers(data)
     require_memory(
-        BYTES_PER_OBSERVATION * len(data) + BYTES_PER_LINE * sum(data.shape),
+        _bytes_per_observation(data, method) * len(data) + BYTES_PER_LINE * sum(data.shape),
         f"Fitting {len(data):,} observations in {data.shape[0]:,} x {data.shape[1]:,} cells",
         "Fit fewer rows, or use a larger machine.",
     )
 
     with start_workers(threads) as workers, fit_reporter(progress) as report:
-        estimate = method.estimate(CpuEngine(data, workers), np.random.default_rng(seed), report)
+        engine = CpuEngine(data, workers, method.precision)
+        estimate = method.estimate(engine, np.random.default_rng(seed), report)
     if not estimate.diagnostics.converged:
         warnings.warn(
             f"The fit had not converged after {estimate.diagnostics.iterations} iterations, so its "
@@ -67,6 +71,12 @@ def fit(
         )
     rows, cols = map(Side, (data.row_labels, data.col_labels), estimate.posteriors)
     return Model(rows, cols, estimate.link, estimate.diagnostics)
+
+
+def _bytes_per_observation(data: Observations, method: Method) -> int:
+    """A code and a score by row and by column. Weights are copied and sorted too."""
+    number = np.dtype(method.precision).itemsize
+    return 2 * (4 + number) + (0 if data.weight is None else 2 * number + 32)
 
 
 def _require_both_answers(data: Observations) -> None:
@@ -79,3 +89,13 @@ def _require_both_answers(data: Observations) -> None:
             "counts as unknown, never as a no. Add the noes. If a sparse matrix was made from a "
             "0/1 array, which drops the zeros, pass the array."
         )
+
+
+def lam_max(data: Observations | Any, link: Link = Logistic(), offsets: Offsets = "none") -> float:
+    """The least `lam` at which `NuclearPenalized` has no factor: the gradient's spectral norm there."""
+    if not isinstance(data, Observations):
+        data = Observations.from_matrix(data)
+    method = NuclearPenalized(link=link, offsets=offsets)
+    with start_workers(None) as workers:
+        objective = method.objective(CpuEngine(data, workers, method.precision))
+        return zero_lam(objective, np.random.default_rng(0))

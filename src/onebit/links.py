@@ -60,9 +60,21 @@ class Probit(Link):
     cdf = special.ndtr
 
 
-LINKS: dict[str, type[Link]] = {"logistic": Logistic, "probit": Probit}
+@dataclass(frozen=True)
+class Linear(Link):
+    """P(yes) = (latent + 1) / 2, clipped. Only `SquaredLoss` uses it, and fits it by least squares."""
+
+    number = compiled.SQUARED
+    blur = 0.0
+
+    @staticmethod
+    def cdf(margin: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.clip((margin + 1) / 2, 0, 1)
+
+
+LINKS: dict[str, type[Link]] = {"logistic": Logistic, "probit": Probit, "linear": Linear}
 
 
 def require_link(link: object) -> None:
-    if not isinstance(link, Link):
+    if not isinstance(link, Link) or isinstance(link, Linear):
         raise InputError(f"`link` must be onebit.Logistic() or onebit.Probit(), not {link!r}.")

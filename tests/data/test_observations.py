@@ -87,6 +87,20 @@ def test_a_label_may_be_made_of_several_columns():
     frame = pd.DataFrame({"row": 1, "a": ["x/y", "x", "x"], "b": ["z", "y/z", "w"], "y": [1, 0, 1]})
     data = Observations.from_frame(frame, col=["a", "b"])
     assert data.cols.tolist() == ["x\\/y/z", "x/y\\/z", "x/w"]
+    assert data.col_labels.find([("x", "w"), ("x/y", "z")]).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [2**63 + 1, 2**63 + 2, 1],
+        np.array([5, 7000, 9], ">i4"),
+        pd.date_range("2020", periods=3, unit="ns"),
+    ],
+)
+def test_unusual_labels_stay_distinct_and_are_found(rows):
+    data = Observations(rows, [0, 0, 0], [1, 0, 1])
+    assert sorted(data.row_labels.find(list(rows))) == [0, 1, 2]
 
 
 def test_a_wide_frame_keeps_its_order():
@@ -106,6 +120,9 @@ def test_a_wide_frame_keeps_its_order():
         (lambda: Observations(["a", np.nan], [0, 0], [1, 0]), "label is missing"),
         (lambda: Observations([1, np.nan], [0, 0], [1, 0]), "label is missing"),
         (lambda: Observations([0], [0], [1], weight=[1, 2]), "one number for each"),
+        (lambda: Observations(np.ma.masked_equal([1, 2], 2), [0, 0], [1, 0]), "label is missing"),
+        (lambda: Observations([0], [0], [np.inf], threshold=4), "'inf'"),
+        (lambda: Observations.from_matrix(sparse.dia_array(np.eye(2))), "COO or CSR"),
         (lambda: Observations.from_matrix("votes.csv"), "onebit.read"),
         (lambda: Observations.from_matrix([[1], [0, 1]]), "do not form a table"),
         (lambda: Observations.from_frame(pd.DataFrame(LONG), row="user"), "named 'user'"),

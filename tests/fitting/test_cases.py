@@ -167,7 +167,10 @@ def test_far_corner_of_a_huge_matrix_with_64_bit_indices():
     )
     matrix = sparse.coo_array((block.y, (rows, cols)), (100_000, 100_000)).tocsr()
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
+    tracemalloc.start()
     model = onebit.fit(matrix)
+    assert tracemalloc.get_traced_memory()[1] < 300e6
+    tracemalloc.stop()
     assert (model.shape, model.rank) == ((100_000, 100_000), 2)
     cells = np.indices(block.shape)
     predicted = model.predict(cells[0] + 99_850, cells[1] + 99_880)
@@ -201,12 +204,24 @@ def test_many_trials_in_a_cell_sharpen_the_fit(planted, model, every_cell, trial
     assert errors[0] < 1.3 * errors[1] / np.sqrt(trials)
 
 
-def test_answers_that_only_echo_themselves_do_not_ruin_other_cells(planted):
-    train, test = planted[0].split()
-    echoed = onebit.Observations(
-        train.rows, train.cols, train.y, np.full(len(train), 100), train.shape
+@pytest.mark.parametrize("rank", [0, 3])
+@pytest.mark.parametrize("weights", [[1, 1, 1, 1, 2], [1.5], [100], [0.3, 1, 3]])
+def test_answers_that_only_echo_themselves_do_not_ruin_other_cells(rank, weights):
+    train, test = simulate((200, 200), rank)[0].split()
+    weight = np.random.default_rng(0).choice(weights, len(train))
+    echoed = onebit.Observations(train.rows, train.cols, train.y, weight, train.shape)
+    with_echoes, plain = (
+        onebit.evaluate(onebit.fit(each), test).log_loss for each in (echoed, train)
     )
-    assert onebit.evaluate(onebit.fit(echoed), test).log_loss < np.log(2)
+    assert with_echoes < plain + 0.03
+
+
+@pytest.mark.parametrize(("rate", "observed"), [(0.002, 0.05), (0.01, 0.02), (0.995, 0.05)])
+def test_a_rare_answer_is_predicted_at_its_rate(rate, observed):
+    rng = np.random.default_rng(0)
+    matrix = np.where(rng.random((3000, 1000)) < observed, rng.random((3000, 1000)) < rate, np.nan)
+    predicted = onebit.fit(matrix).complete().to_numpy().mean()
+    assert special.logit(predicted) == pytest.approx(special.logit(np.nanmean(matrix)), abs=0.1)
 
 
 @pytest.mark.parametrize("link", LINKS)

@@ -24,7 +24,9 @@ def gain(leverage):
     return 1 / (1 - np.minimum(leverage, sweep.MAX_LEVERAGE))
 
 
-def update_line(line, partners, yeses, noes, score, prior_mean, precision, link, settings):
+def update_line(
+    line, partners, yeses, noes, score, prior_mean, precision, link, settings, weighted
+):
     """The formulas of docs/method.md for one line: its new posterior, its scores and its loss."""
     (mu, su), nu, sv, trials = line, partners[:, 0], partners[:, 1], yeses + noes
     va, vb, v2 = nu**2 @ su, sv @ mu**2, sv @ su
@@ -36,9 +38,8 @@ def update_line(line, partners, yeses, noes, score, prior_mean, precision, link,
     mixture = yeses * exact_link(link, z) + noes * exact_link(link, -z) * [[1], [-1], [1]]
     loss, target, w = mixture / trials * [trials, c, c**2]
     safe = np.maximum(w, c * np.abs(target) / 4)
-    rho = np.maximum(
-        np.minimum(np.pi / 2 * safe * (va + vb + v2), 1), (1 - settings.noise * c**2) ** 3
-    )
+    rho = np.minimum(np.pi / 2 * safe * (va + vb + v2), 1)
+    trials = trials / settings.dispersion if weighted else trials
     target, w, safe = trials / (1 + np.maximum(trials - 1, 0) * rho) * np.array([target, w, safe])
     score = score + (target - score) * gain(w * (va + vb))
 
@@ -65,7 +66,8 @@ def tally(data, answer):
 def check_two_half_sweeps(rng, data, width, link, axis):
     shape = data.shape
     yeses, noes = (tally(data, answer).T if axis else tally(data, answer) for answer in (1, 0))
-    settings = sweep.Settings(link.number, link.sigma**2, link.blur, 0.6, 0.9, 0.8)
+    weighted = data.weight is not None or (yeses + noes).max() > 1
+    settings = sweep.Settings(link.number, link.sigma**2, link.blur, 0.6, 1.5, 0.9, 0.8)
     with start_workers(2) as workers:
         engine = CpuEngine(data, workers)
         own, other = (engine.zeros((shape[side], 2, width)) for side in (axis, 1 - axis))
@@ -84,10 +86,17 @@ def check_two_half_sweeps(rng, data, width, link, axis):
                 partners = other[held[1]].astype(float)
                 answers = yeses[held], noes[held], scores[held]
                 expected[line], scores[held], loss = update_line(
-                    expected[line], partners, *answers, prior_means[line], prior[0], link, settings
+                    expected[line],
+                    partners,
+                    *answers,
+                    prior_means[line],
+                    prior[0],
+                    link,
+                    settings,
+                    weighted,
                 )
                 expected_loss += loss
-            loss, sums = engine.update(axis, own, other, features, prior, settings)
+            (loss, _, _), sums = engine.update(axis, own, other, features, prior, settings)
 
             np.testing.assert_allclose(own, expected, rtol=1e-3, atol=1e-4)
             assert loss == pytest.approx(expected_loss, rel=1e-3, abs=1e-5)

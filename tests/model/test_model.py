@@ -59,6 +59,12 @@ def test_tables_rebuild_the_latent_matrix_on_principal_axes(model, every_cell):
     assert (np.diff(cols[:, 1:].std(axis=0)) < 0).all()
 
 
+def test_empty_lines_do_not_change_the_tables(planted, model):
+    data, _ = planted
+    roomy = onebit.fit(onebit.Observations(data.rows, data.cols, data.y, shape=(50_000, 200)))
+    np.testing.assert_allclose(roomy.row_table()[:300].std(), model.row_table().std(), rtol=0.05)
+
+
 def test_a_model_cannot_be_changed(model):
     with pytest.raises(dataclasses.FrozenInstanceError):
         model.link = onebit.Probit()

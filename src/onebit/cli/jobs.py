@@ -99,8 +99,10 @@ def _read(file: Path, options: ReadOptions) -> Reading:
     layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
     _say(
         f"Read a {layout} table with {header} header: {data.shape[0]:,} rows x {data.shape[1]:,} "
-        f"columns, {yeses:,} yes, {len(data) - yeses:,} no."
+        f"columns, {yeses:,} yes, {len(data) - yeses:,} no ({source.columns})."
     )
+    if yeses == 0 and options.threshold is not None:
+        raise onebit.InputError("No value reaches the `threshold`, so there is no yes. Lower it.")
     return source
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from onebit.data.coding import BLANK, MISSING, Coding, key_of
-from onebit.data.encoded import Encoded, encode
+from onebit.data.encoded import Encoded, as_array, encode
 from onebit.data.labels import Labels
 from onebit.errors import InputError, require_choice
 from onebit.limits import HEAVIEST_WEIGHT
@@ -76,9 +76,14 @@ def long_cells(
     return Cells((rows[0], cols[0]), (rows[1], cols[1]), answers, weights)
 
 
-def wide_cells(rows: Placed, cols: Placed, values: NDArray[Any] | Encoded, coding: Coding) -> Cells:
+def wide_cells(
+    rows: Placed, cols: Placed, values: NDArray[Any] | Encoded, coding: Coding, hint: str = ""
+) -> Cells:
     """From a matrix of values, with a position for each of its rows and columns."""
-    answers = coding.answers(values, lambda at: _place(rows, cols, *divmod(at, len(cols[1]))))
+    try:
+        answers = coding.answers(values, lambda at: _place(rows, cols, *divmod(at, len(cols[1]))))
+    except InputError as error:
+        raise InputError(f"{error}{hint}") from None
     if coding.threshold is not None and coding.missing is None and MISSING not in answers:
         _refuse_unexplained_zeros(values)
     at_row, at_col = np.nonzero(answers != MISSING)
@@ -108,7 +113,7 @@ def _checked_weights(
     given: ArrayLike, answers: NDArray[np.int8], place: Callable[[int], str]
 ) -> NDArray[np.float64]:
     try:
-        weights = np.array(given, np.float64)
+        weights = as_array(given).astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"`weight` must hold numbers: {error}.") from error
     if weights.shape != answers.shape:

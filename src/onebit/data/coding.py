@@ -85,7 +85,7 @@ class Coding:
 
     def _plain_numbers(self, values: NDArray[Any]) -> NDArray[np.int8] | None:
         """The usual arrays, in a few comparisons and no hashing."""
-        if self.yes is not None or self.no is not None or self.missing:
+        if self.yes is not None or self.no is not None or self.missing or np.isinf(values).any():
             return None
         blank = values != values
         yes = values == 1 if self.threshold is None else values >= self.threshold

@@ -35,6 +35,8 @@ class Table:
         head = next(blocks, "")
         if "\0" in head:
             raise InputError(f"{path} is not UTF-8 text. Save it as CSV, or pass `encoding`.")
+        if head.lstrip().startswith('{"'):
+            raise InputError(f"{path} holds JSON. Save it as a delimited table, such as CSV.")
         self._separator = max(SEPARATORS, key=functools.partial(_regularity, head))
         records = list(itertools.islice(_records(head, self._separator), SAMPLE_RECORDS))
         if not records:

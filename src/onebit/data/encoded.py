@@ -3,7 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
+
+from onebit.errors import InputError
 
 
 class Encoded(NamedTuple):
@@ -27,12 +29,23 @@ class Encoded(NamedTuple):
         return Encoded(distinct, moved.astype(np.int32)[self.codes])
 
 
-def as_array(values: ArrayLike) -> NDArray[Any]:
-    """Like `np.asarray`, but a list that mixes text with numbers or NaN keeps its items."""
-    array = np.asarray(values)
-    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+def as_array(values: Any) -> NDArray[Any]:
+    """Like `np.asarray`, but no item is changed to fit the others, and a masked one is NaN."""
+    if isinstance(values, np.ma.MaskedArray):
+        kind = np.float64 if values.dtype.kind in "bf" else object
+        return np.asarray(np.ma.filled(values.astype(kind), np.nan))
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"The values do not form a table: {error}") from error
+    rounded = (
+        array.dtype.kind == "f" and isinstance(values, list | tuple) and (abs(array) >= 2**53).any()
+    )
+    if rounded or (array.dtype.kind == "U" and not isinstance(values, np.ndarray)):
         return np.asarray(values, object)
-    return array
+    if array.dtype.kind == "M":  # nanoseconds would turn into integers
+        return array.astype("M8[us]").astype(object)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
 
 
 def encode(values: NDArray[Any]) -> Encoded:

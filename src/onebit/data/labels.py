@@ -4,7 +4,7 @@ import functools
 import itertools
 import numbers
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -44,25 +44,35 @@ class Labels:
 
     def find(self, wanted: ArrayLike) -> NDArray[np.int32]:
         """The position of each label, or -1. 14226, 14226.0 and "14226" find each other."""
-        asked = as_array(wanted)
+        asked = self._as_labels(wanted)
         if asked.dtype.kind == "i" and self._table is not None:
             # Clipping sends every label outside the range to a -1 at either end.
             places = np.subtract(asked, self._lowest - 1, dtype=np.int64)
             return np.asarray(self._table.take(places, mode="clip"))
         labels = asked.ravel().tolist()
+        if labels and not isinstance(labels[0], Hashable):
+            raise InputError(
+                f"Give labels one by one or in a list, not a {type(labels[0]).__name__}."
+            )
         found = np.fromiter(map(self._positions.get, labels, itertools.repeat(-1)), np.int32)
         for at in np.flatnonzero(found < 0):
             found[at] = self._find_respelled(labels[at])
         return found.reshape(asked.shape)
 
     def unknown(self, wanted: ArrayLike, found: NDArray[np.int32], kind: str) -> InputError:
-        absent = as_array(wanted)[found < 0].tolist()
+        absent = self._as_labels(wanted)[found < 0].tolist()
         others = f" (nor {len(absent) - 1:,} more of those asked for)" if len(absent) > 1 else ""
         return InputError(
             f"There is no {kind} labelled {absent[0]!r}{others}. Labels are names, not positions, "
             f"and look like {', '.join(map(repr, self.values[:3].tolist()))}. "
             'Pass `unknown="prior"` to answer for labels never seen.'
         )
+
+    def _as_labels(self, wanted: ArrayLike) -> NDArray[Any]:
+        """In a list, a tuple is one label made of several columns."""
+        if isinstance(wanted, list) and wanted and isinstance(wanted[0], tuple):
+            return np.array([_text(label) for label in wanted], object)
+        return as_array(wanted)
 
     @functools.cached_property
     def _positions(self) -> dict[object, int]:

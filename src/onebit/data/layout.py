@@ -57,6 +57,11 @@ def role_of(name: str) -> str | None:
     return next(roles, None)
 
 
+def shown(names: list[str], ends: int = 6) -> str:
+    kept = names if len(names) <= 2 * ends else [*names[:ends], "...", *names[-ends:]]
+    return ", ".join(name[:30] or '""' for name in kept)
+
+
 def column_number(table: Table, name: Name) -> int:
     first = table.sample[0]
     matches = [at for at, text in enumerate(first) if text == name]
@@ -65,7 +70,7 @@ def column_number(table: Table, name: Name) -> int:
     if matches or (str(name).isdecimal() and int(name) < table.width):
         return matches[0] if matches else int(name)
     raise InputError(
-        f"{table.name} has no column {name!r}. Its first line is {first[:20]}. Give one of those "
+        f"{table.name} has no column {name!r}. Its first line is {shown(first)}. Give one of those "
         "names, or a column's number, from 0."
     )
 
@@ -104,6 +109,8 @@ class Survey:
         roles = {}
         for role in _ROLES:
             usual = [at for at in self.columns if role_of(self.first[at]) == role]
+            if len(usual) > 1:  # beside `user`, an `id` only numbers the lines
+                usual = [at for at in usual if self.first[at].lower() not in ("id", "name")]
             if given := getattr(self.request, role):
                 roles[role] = [column_number(self.table, name) for name in given]
             elif len(usual) == 1 and self.header is not False:
@@ -233,7 +240,7 @@ class Survey:
     def _looks_wide(self, row: list[int], values: list[int]) -> bool:
         """Whether to go on. A few stray values are then reported as such, with their place."""
         if self._holds_answers(values):
-            return True
+            return self.coding.threshold is None or self._share_a_scale(values)
         if self.coding.threshold is not None or (row and self._repeats(row[0])):
             return False
         texts = [{fields[at] for fields in self.body} - {""} for at in values]
@@ -242,6 +249,21 @@ class Survey:
         ]
         foreign = [column for column in words if column and not any(map(self._is_answer, column))]
         return len(foreign) in (0, len(values))
+
+    def _share_a_scale(self, values: list[int]) -> bool:
+        """A threshold gives any number a meaning, so an id or an age could pass for ratings."""
+        columns = (
+            {key_of(fields[at]) for fields in self.body} - (self.coding.missing or set())
+            for at in values
+        )
+        numbers = [
+            found for keys in columns if (found := [key for key in keys if isinstance(key, float)])
+        ]
+        top = max(
+            float(np.median([max(found) for found in numbers] or 0)), self.coding.threshold or 0
+        )
+        named = any(role_of(self.first[at]) in ("row", "col") for at in values)
+        return not named and all(max(found) <= top + abs(top) / 2 + 1 for found in numbers)
 
     def _holds_labels(self, at: int, others: list[int]) -> bool:
         if (
@@ -276,7 +298,7 @@ class Survey:
 
     def _name_the_columns(self) -> InputError:
         return InputError(
-            f"Cannot tell what the columns of {self.table.name} are: {self.first[:12]}. For one "
+            f"Cannot tell what the columns of {self.table.name} are: {shown(self.first)}. For one "
             "answer on each line, name `row`, `col` and `value`. For a table with a column for "
             'each question, pass `layout="wide"`, and `ignore` for any other columns.'
         )

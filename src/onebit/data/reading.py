@@ -11,12 +11,13 @@ from onebit.data.coding import Coding, Listed, key_of
 from onebit.data.delimited import Table, open_table
 from onebit.data.encoded import Encoded
 from onebit.data.labels import label_column, label_margin
-from onebit.data.layout import Long, Request, Survey, Wide
+from onebit.data.layout import Long, Request, Survey, Wide, role_of, shown
 from onebit.data.observations import Observations
 from onebit.data.sources import Names, listed
 from onebit.errors import InputError, require_choice
 
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "score", "total score"}
+_IGNORE_HINT = " If that column holds no answers, name it in `ignore`."
 
 
 class Reading(NamedTuple):
@@ -26,6 +27,7 @@ class Reading(NamedTuple):
     wide: bool
     corner: str | None  # the header of a wide table's row labels, if it has labels
     header: bool
+    columns: str  # which were used, in words
 
 
 def read(
@@ -83,7 +85,19 @@ def read_file(
             else _long(table, layout, coding)
         )
         corner = "/".join(table.sample[0][at] for at in layout.row) if layout.row else None
-    return Reading(Observations.from_cells(cells.observed(duplicates)), wide, corner, layout.header)
+    if len(cells.answers) == 0:
+        raise InputError(f"{table.name} has no answers.")
+    data = Observations.from_cells(cells.observed(duplicates))
+    return Reading(data, wide, corner, layout.header, _described(table, layout))
+
+
+def _described(table: Table, layout: Long | Wide) -> str:
+    def names(columns: list[int]) -> str:
+        return shown([table.sample[0][at] if layout.header else f"#{at}" for at in columns], 3)
+
+    if isinstance(layout, Long):
+        return f"row: {names(layout.row)}; col: {names(layout.col)}; value: {names([layout.value])}"
+    return f"row: {names(layout.row) or 'by position'}; value: {names(layout.values)}"
 
 
 def _long(table: Table, layout: Long, coding: Coding) -> Cells:
@@ -115,6 +129,14 @@ def _wide(table: Table, layout: Wide, coding: Coding) -> Cells:
     if not layout.row:  # a blank line between others is then a row with no answers
         records[first : len(records) - int(records[::-1].argmax())] = True
     records[first] = not layout.header
+    if (
+        layout.header
+        and layout.row
+        and len(table.sample) > 1
+        and role_of(table.sample[1][layout.row[0]])
+    ):
+        second = int(records.argmax())  # pandas can put the rows' name on a line of its own
+        records[second] = filled[second, layout.values].any()
     values = [at for at in layout.values if filled[:, at].any() or not layout.header]
 
     rows: Placed = by_position(int(records.sum()))
@@ -129,6 +151,11 @@ def _wide(table: Table, layout: Wide, coding: Coding) -> Cells:
             raise InputError(
                 f"A column of {table.name} has no header. Name it, or pass `header=False`."
             )
+        if len(names.distinct) < len(values):
+            twice = names.distinct[np.bincount(names.codes).argmax()]
+            raise InputError(
+                f"Two columns of {table.name} are headed {twice!r}. Rename one, or `ignore` it by its number."
+            )
         cols = label_margin([names], parse=True)
     for kind, (labels, positions) in ("row", rows), ("column", cols):
         if len(positions) > 1 and str(name := labels[positions[-1]]).lower() in _TOTALS:
@@ -136,7 +163,7 @@ def _wide(table: Table, layout: Wide, coding: Coding) -> Cells:
             raise InputError(
                 f"The last {kind}, {name!r}, looks like a summary. {mend}, or rename it."
             )
-    return wide_cells(rows, cols, fields.take(np.ix_(records, values)), coding)
+    return wide_cells(rows, cols, fields.take(np.ix_(records, values)), coding, _IGNORE_HINT)
 
 
 def body_records(columns: list[Encoded], *, header: bool) -> NDArray[np.bool_]:

@@ -25,7 +25,7 @@ def array_cells(
     shape: tuple[int, int] | None,
     coding: Coding,
 ) -> Cells:
-    rows, cols, y = as_array(rows), as_array(cols), _unmasked(y)
+    rows, cols, y = as_array(rows), as_array(cols), as_array(y)
     if not rows.shape == cols.shape == y.shape == (y.size,):
         raise InputError(
             f"`rows`, `cols` and `y` must be lists of one length, but their shapes are "
@@ -42,9 +42,11 @@ def array_cells(
 
 def matrix_cells(matrix: Any, coding: Coding) -> Cells:
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(matrix):
+        if matrix.format in ("dia", "bsr"):
+            raise InputError("This sparse format cannot tell a no from a blank. Use COO or CSR.")
         stored = matrix.tocoo()
         return array_cells(stored.row, stored.col, stored.data, None, stored.shape, coding)
-    values = _unmasked(matrix)
+    values = as_array(matrix)
     if values.ndim != 2:
         raise InputError(
             f"Expected a matrix or a wide frame, not a {type(matrix).__name__} with {values.ndim} "
@@ -73,10 +75,11 @@ def frame_cells(
                 f"The frame needs exactly one column named {name!r}. It has {list(known)[:20]}: "
                 "choose with `row`, `col` and `value`."
             )
-        return np.asarray(frame[name])
+        return as_array(frame[name])
 
     rows, cols = (
-        label_column([encode(column(name)) for name in listed(names)]) for names in (row, col)
+        label_column([encode(column(name)) for name in listed(names) or [""]])
+        for names in (row, col)
     )
     return long_cells(rows, cols, column(value), coding, None if weight is None else column(weight))
 
@@ -87,17 +90,6 @@ def listed(names: Names | None) -> list[str | int]:
 
 def _column_names(frame: Any) -> Any:
     return frame.column_names if hasattr(frame, "column_names") else getattr(frame, "columns", None)
-
-
-def _unmasked(values: Any) -> NDArray[Any]:
-    """The values as an array, with NaN where they were masked."""
-    if isinstance(values, np.ma.MaskedArray):
-        kind = np.float64 if values.dtype.kind in "biuf" else object
-        return np.asarray(np.ma.filled(values.astype(kind), np.nan))
-    try:
-        return as_array(values)
-    except ValueError as error:
-        raise InputError(f"The values do not form a table: {error}") from error
 
 
 def _declared(given: NDArray[Any], size: int, kind: str) -> Placed:

@@ -78,6 +78,9 @@ def simulate(
     require_between("observed", observed, 0)
     require_whole("seed", seed, 0)
     require_link(link)
+    require_between("scale", scale, 0)
+    if offsets:
+        require_between("offsets", offsets, 0)
     count = max(1, round(observed * int(shape[0]) * int(shape[1])))
     needed = BYTES_PER_DRAW * count + 8.0 * (rank + 2) * sum(shape)
     require_memory(

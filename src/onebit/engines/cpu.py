@@ -5,6 +5,7 @@ same bytes on any number of threads.
 """
 
 import itertools
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,28 +15,33 @@ from onebit.engines.interface import AXES, ROWS, Array
 from onebit.engines.lines import Tally, group
 from onebit.engines.workers import Workers
 from onebit.kernels import sweep
-from onebit.kernels.memory import aligned_zeros, as_table
-from onebit.kernels.products import multiply_lines
+from onebit.kernels.memory import LANES, Table, aligned_zeros, as_table
+from onebit.kernels.products import multiply_lines, score_cells
+from onebit.links import Link
 
 
 class CpuEngine:
     """An `Engine` over observations in this process's memory."""
 
-    def __init__(self, data: Observations, workers: Workers) -> None:
-        self._workers = workers
+    def __init__(
+        self, data: Observations, workers: Workers, dtype: type[np.floating] = np.float32
+    ) -> None:
+        self._data, self._workers, self._dtype = data, workers, dtype
         cells = Tally.of(data)
-        sides = workers.map(lambda axis, _worker: group(cells, axis), AXES)
+        sides = workers.map(lambda axis, _worker: group(cells, axis, dtype), AXES)
         if sides[ROWS].repeats_a_cell():
+            del sides
             cells = cells.merged()
-            sides = workers.map(lambda axis, _worker: group(cells, axis), AXES)
+            sides = workers.map(lambda axis, _worker: group(cells, axis, dtype), AXES)
         self.counts = tuple(np.diff(side.starts) for side in sides)
         self.trials = float(len(cells.answers) if cells.trials is None else cells.trials.sum())
+        self.has_dissent = cells.dissent is not None
         self._chunks = [side.chunks() for side in sides]
         longest = max(counts.max() for counts in self.counts)
         self._work = [sweep.make_work(longest) for _ in range(workers.count)]
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
-        return aligned_zeros(shape)
+        return aligned_zeros(shape, self._dtype)
 
     def update(
         self,
@@ -45,26 +51,53 @@ class CpuEngine:
         features: Array,
         prior: Array,
         settings: sweep.Settings,
-    ) -> tuple[float, NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         chunks = self._chunks[axis]
         kinds = sweep.RESIDUAL_BY_FEATURE + features.shape[1]
         sums = aligned_zeros((len(chunks), kinds, own.shape[-1]))
         shared = as_table(own), as_table(other), features, as_table(prior), settings
 
-        def update_chunk(at: int, worker: int) -> float:
-            return sweep.update_lines(chunks[at], *shared, self._work[worker], as_table(sums[at]))
+        fit = np.zeros((len(chunks), 3))
 
-        losses = self._workers.map(update_chunk, range(len(chunks)))
-        return sum(losses), sums.sum(axis=0, dtype=np.float64)
+        def update_chunk(at: int, worker: int) -> None:
+            sweep.update_lines(chunks[at], *shared, self._work[worker], as_table(sums[at]), fit[at])
 
-    def multiply(self, axis: int, dense: Array, *, by_scores: bool) -> Array:
-        factor = self.zeros(dense.shape)
-        factor[:] = dense
-        product = self.zeros((len(self.counts[axis]), dense.shape[1]))
-        shared = by_scores, as_table(factor), as_table(product)
-        self._workers.map(lambda chunk, _worker: multiply_lines(chunk, *shared), self._chunks[axis])
-        return product
+        self._workers.map(update_chunk, range(len(chunks)))
+        return fit.sum(axis=0), sums.sum(axis=0, dtype=np.float64)
+
+    def evaluate(
+        self, axis: int, own: Array, other: Array, link: Link, *, curvatures: bool = False
+    ) -> float:
+        blocks = -(-own.shape[1] // LANES)
+        tables = self._blocked(own, blocks), self._blocked(other, blocks)
+        shared = *tables, blocks, link.number, float(link.sigma), curvatures
+        return sum(
+            self._workers.map(lambda chunk, _: score_cells(chunk, *shared), self._chunks[axis])
+        )
+
+    def multiply(self, axis: int, dense: Array, *, by_scores: bool = True) -> Array:
+        blocks = -(-dense.shape[1] // LANES)
+        product = self.zeros((len(self.counts[axis]), blocks * LANES))
+        shared = (
+            by_scores,
+            self._blocked(dense, blocks),
+            blocks,
+            as_table(product.reshape(-1, LANES)),
+        )
+        self._workers.map(lambda chunk, _: multiply_lines(chunk, *shared), self._chunks[axis])
+        return product[:, : dense.shape[1]]
 
     def forget_scores(self) -> None:
         for chunk in itertools.chain(*self._chunks):
             chunk.scores[:] = 0
+
+    def split(self, share: float, seed: int) -> tuple[Self, Self]:
+        kept, held = (
+            type(self)(part, self._workers, self._dtype) for part in self._data.split(share, seed)
+        )
+        return kept, held
+
+    def _blocked(self, dense: Array, blocks: int) -> Table:
+        padded = self.zeros((len(dense), blocks * LANES))
+        padded[:, : dense.shape[1]] = dense
+        return as_table(padded.reshape(-1, LANES))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.kernels.sweep import Settings
+from onebit.links import Link
 
 ROWS, COLS = AXES = (0, 1)
 
@@ -13,30 +14,39 @@ Array: TypeAlias = NDArray[Any]  # in the engine's memory
 
 
 class Engine(Protocol):
-    """Holds the observed cells, and one score for each. Only factors pass in and out.
+    """Holds the observed cells, with a score for each by row and by column.
 
-    `axis` is `ROWS` or `COLS`. A table's last dimension is a power of two, 16 or more.
+    Only factors pass in and out. `axis` is `ROWS` or `COLS`.
     """
 
     counts: tuple[NDArray[np.int64], ...]  # the observed cells of each row, and of each column
+    has_dissent: bool  # whether any cell has both a yes and a no
     trials: float  # the summed weight of the observations
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
-        """A float32 table that the other operations accept."""
+        """A table for `update`, whose last dimension must be a power of two from 16."""
 
     def update(
         self, axis: int, own: Array, other: Array, features: Array, prior: Array, settings: Settings
-    ) -> tuple[float, NDArray[np.float64]]:
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Update one side's posterior in place, and the scores, as `kernels.sweep` describes.
 
-        Returns the summed loss, and the sums over lines from which the prior is learned.
+        Returns the sums over cells, and those over lines from which the prior is learned.
         """
 
-    def multiply(self, axis: int, dense: Array, *, by_scores: bool) -> Array:
-        """The sparse matrix of the scores, or of a 1 for each observed cell, times `dense`.
+    def evaluate(
+        self, axis: int, own: Array, other: Array, link: Link, *, curvatures: bool = False
+    ) -> float:
+        """The summed loss of `own @ other.T`, where `own` has a line for each line of `axis`.
 
-        The result has a line for each line of `axis`.
+        That axis's scores become minus the loss's derivatives, or if asked its second derivatives.
         """
+
+    def multiply(self, axis: int, dense: Array, *, by_scores: bool = True) -> Array:
+        """The sparse matrix of `axis`'s scores, or of a 1 for each observed cell, times `dense`."""
+
+    def split(self, share: float, seed: int) -> tuple["Engine", "Engine"]:
+        """Engines over the observations that are kept, and over a share that is held out."""
 
     def forget_scores(self) -> None:
         """Set every score to zero."""

@@ -11,8 +11,10 @@ from onebit.data.observations import Observations
 from onebit.kernels import grouping
 from onebit.kernels.grouping import Chunk
 from onebit.kernels.memory import LANES
+from onebit.limits import require_memory
 
 LINE_COST = 8  # a line's fixed work, in cells
+BYTES_TO_MERGE = 100
 CHUNKS = 128  # enough to keep many threads busy
 SMALLEST_CHUNK = 2**15  # below this, handing a chunk to a thread costs more than it saves
 LARGEST_CHUNK = 2**20  # Ctrl-C is seen between chunks
@@ -37,6 +39,9 @@ class Tally(NamedTuple):
 
     def merged(self) -> Self:
         """One entry for each cell, so that repeats and weights are the same thing."""
+        require_memory(
+            BYTES_TO_MERGE * len(self.answers), "Merging repeated cells", "Sum their weights first."
+        )
         keys = np.ravel_multi_index(self.positions, self.shape)
         _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
         weight = np.ones(len(keys)) if self.trials is None else self.trials
@@ -56,8 +61,8 @@ class Lines(NamedTuple):
     partners: int
     starts: NDArray[np.int64]
     codes: NDArray[np.uint32]
-    trials: NDArray[np.float32]
-    dissent: NDArray[np.float32]
+    trials: NDArray[np.floating]
+    dissent: NDArray[np.floating]
 
     def repeats_a_cell(self) -> bool:
         last_met = np.full(self.partners, -1, np.int32)
@@ -73,11 +78,11 @@ class Lines(NamedTuple):
     def _chunk(self, first: int, stop: int) -> Chunk:
         starts = self.starts[first : stop + 1] - self.starts[first]
         held = slice(self.starts[first], self.starts[stop] + LANES)
-        scores = np.zeros(starts[-1] + LANES, np.float32)
+        scores = np.zeros(starts[-1] + LANES, self.trials.dtype)
         return Chunk(first, starts, self.codes[held], self.trials[held], self.dissent[held], scores)
 
 
-def group(cells: Tally, axis: int) -> Lines:
+def group(cells: Tally, axis: int, dtype: type[np.floating]) -> Lines:
     lines, partners = _frozen(cells.positions[axis]), _frozen(cells.positions[1 - axis])
     starts = np.zeros(cells.shape[axis] + 1, np.int64)
     grouping.count_lines(lines, starts[1:])
@@ -86,7 +91,7 @@ def group(cells: Tally, axis: int) -> Lines:
     order = np.zeros(0 if cells.trials is None else len(codes), np.int64)
     grouping.place_by_line(lines, partners, _frozen(cells.answers), starts.copy(), codes, order)
     trials, dissent = (
-        np.zeros(0, np.float32) if values is None else values.astype(np.float32)[order]
+        np.zeros(0, dtype) if values is None else values.astype(dtype)[order]
         for values in (cells.trials, cells.dissent)
     )
     return Lines(cells.shape[1 - axis], starts, codes, trials, dissent)

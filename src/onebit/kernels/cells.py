@@ -1,4 +1,4 @@
-"""The latent mean and variance of listed cells."""
+"""The latent values of listed cells."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,3 +29,21 @@ def cell_moments(
                 row_mean * row_mean * col_variance
             )
         moments[0, cell], moments[1, cell] = mean, variance
+
+
+@kernel
+def cell_products(
+    left: NDArray[np.float64],
+    right: NDArray[np.float64],
+    rows: NDArray[np.int32],
+    cols: NDArray[np.int32],
+    entries: NDArray[np.float64],
+) -> None:
+    """Write the listed entries of `left @ right.T`."""
+    for cell in range(len(rows)):
+        row, col = np.uint32(rows[cell]), np.uint32(cols[cell])
+        even = odd = 0.0  # two sums, so that neither waits for the other
+        for k in range(1, left.shape[1], 2):
+            even += left[row, k - 1] * right[col, k - 1]
+            odd += left[row, k] * right[col, k]
+        entries[cell] = even + odd + left.shape[1] % 2 * left[row, -1] * right[col, -1]

@@ -18,9 +18,9 @@ class Chunk(NamedTuple):
     first_line: int
     starts: NDArray[np.int64]  # where each line's cells begin, and the last line's end
     codes: NDArray[np.uint32]
-    trials: NDArray[np.float32]  # each cell's summed weight; empty if all are 1
-    dissent: NDArray[np.float32]  # the share of it against the code's answer; empty if all are 0
-    scores: NDArray[np.float32]  # d log-likelihood / d latent, kept from sweep to sweep
+    trials: NDArray[np.floating]  # each cell's summed weight; empty if all are 1
+    dissent: NDArray[np.floating]  # the share of it against the code's answer; empty if all are 0
+    scores: NDArray[np.floating]  # d log-likelihood / d latent, kept from sweep to sweep
 
 
 @inline

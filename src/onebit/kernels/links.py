@@ -14,9 +14,9 @@ from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk
 from onebit.kernels.memory import LANES, load, load_signs, store
 from onebit.kernels.special import exp_of_negative, hazard_excess, log
-from onebit.kernels.vector import Vector, absolute, minimum, where_less
+from onebit.kernels.vector import Vector, absolute, filled, minimum, where_less
 
-LOGISTIC, PROBIT = range(2)
+LOGISTIC, PROBIT, SQUARED = range(3)
 LOGIT_BLUR = math.pi / 8  # sigmoid(x) is close to Phi(x * sqrt(LOGIT_BLUR))
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
@@ -44,11 +44,20 @@ def _probit(margin: Vector) -> tuple[Vector, Vector, Vector]:
 
 
 @inline
+def _squared(margin: Vector) -> tuple[Vector, Vector, Vector]:
+    """No likelihood, but the loss of ordinary matrix completion: (x - y)^2 / 2."""
+    miss = 1.0 - margin
+    return 0.5 * miss * miss, miss, filled(margin, 1.0)
+
+
+@inline
 def link_terms(link: int, margin: Vector) -> tuple[Vector, Vector, Vector]:
     """The loss, slope and curvature of the link with this number."""
     if link == LOGISTIC:
         return _logistic(margin)
-    return _probit(margin)
+    if link == PROBIT:
+        return _probit(margin)
+    return _squared(margin)
 
 
 @inline

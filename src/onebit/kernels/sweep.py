@@ -47,6 +47,8 @@ PRECISION, FREE, COEFFICIENTS = range(3)
 # The vectors of a table of sums over lines. A coordinate's `share` is the part of its posterior
 # precision that the data supplied, and its `residual` is its distance from the prior mean.
 SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
+# Sums over cells. The last two are kept only for weighted cells, and agree if the weights are true.
+LOSS, SQUARED_SCORE, CURVATURE = range(3)
 
 
 class Settings(NamedTuple):
@@ -56,6 +58,7 @@ class Settings(NamedTuple):
     noise: float  # averaged over a Gaussian, the link is F(mean / sqrt(noise + blur * variance))
     blur: float
     correction: float  # 0 to 1: how far the variances already count each answer's own effect
+    dispersion: float  # weights are divided by this
     mean_step: float
     variance_step: float
 
@@ -100,9 +103,18 @@ def _gain(leverage: Vector) -> Vector:
 
 
 @inline
-def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work: Work) -> float:
-    """Compare each answer with the prediction made without it, and return the summed loss."""
-    losses = filled(load(chunk.scores, 0), 0.0)
+def _worth(trials: Vector, leverage: Vector) -> Vector:
+    """A cell's trials share its uncertainty, so like a cluster in a survey they count for less."""
+    correlation = minimum(math.pi / 2 * leverage, 1.0)
+    return trials / (1.0 + maximum(trials - 1.0, 0.0) * correlation)
+
+
+@inline
+def _update_scores(
+    chunk: Chunk, begin: int, end: int, settings: Settings, work: Work, fit: NDArray[np.float64]
+) -> None:
+    """Compare each answer with the prediction made without it, and add to the sums in `fit`."""
+    losses = squares = curvatures = filled(load(chunk.scores, 0), 0.0)
     for at in range(begin, end, LANES):
         here = at - begin
         latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * here)
@@ -122,14 +134,12 @@ def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work:
         # A badly wrong answer has a slope and no curvature, and would call for a step without end.
         stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
         if len(chunk.trials):
-            # A cell's trials share its uncertainty, so like a cluster in a survey they count less.
             trials = load(chunk.trials, at)
-            shared = 1.0 - settings.noise * scale * scale  # the correlation before the link
-            linear = minimum(math.pi / 2 * stiffness * (echo + from_both), 1.0)
-            correlation = maximum(linear, shared * shared * shared)
-            worth = trials / (1.0 + maximum(trials - 1.0, 0.0) * correlation)
+            worth = _worth(trials / settings.dispersion, stiffness * (echo + from_both))
             loss, slope = trials * loss, worth * slope
             curvature, stiffness = worth * curvature, worth * stiffness
+            squares += keep_first(slope * slope, end - at)
+            curvatures += keep_first(curvature, end - at)
 
         gain, own = _gain(curvature * echo), settings.correction * curvature
         store(chunk.scores, at, score + keep_first((slope - score) * gain, end - at))
@@ -137,8 +147,10 @@ def _update_scores(chunk: Chunk, begin: int, end: int, settings: Settings, work:
         store(work.information, here, curvature * _gain(own * from_line))
         store(work.stiffness, here, stiffness * gain)
         losses += keep_first(loss, end - at)
-    summed: float = total(losses)
-    return summed
+    fit[LOSS] += total(losses)
+    if len(chunk.trials):
+        fit[SQUARED_SCORE] += total(squares)
+        fit[CURVATURE] += total(curvatures)
 
 
 @inline
@@ -196,10 +208,11 @@ def update_lines(
     settings: Settings,
     work: Work,
     sums: Table,
-) -> float:
-    """Update the chunk's lines in `own`, add to `sums`, and return the summed cavity loss."""
+    fit: NDArray[np.float64],
+) -> None:
+    """Update the chunk's lines in `own`, and add to the sums over lines and over cells."""
     precision, free = load(prior, PRECISION), load(prior, FREE)
-    loss, stop, lines = 0.0, 0, len(chunk.starts) - 1
+    stop, lines = 0, len(chunk.starts) - 1
     while stop < lines:
         first, offset = stop, chunk.starts[stop]
         stop += 1
@@ -210,7 +223,7 @@ def update_lines(
 
         for line in range(first, stop):
             _gather_moments(chunk, line, offset, own, other, work)
-        loss += _update_scores(chunk, offset, end, settings, work)
+        _update_scores(chunk, offset, end, settings, work, fit)
 
         for line in range(first, stop):
             index = chunk.first_line + line
@@ -238,4 +251,3 @@ def update_lines(
             add_to(sums, SQUARED_RESIDUAL, residual * residual)
             for feature in range(features.shape[1]):
                 add_to(sums, RESIDUAL_BY_FEATURE + feature, features[index, feature] * residual)
-    return loss

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,8 @@ class Estimate(NamedTuple):
 @dataclass(frozen=True)
 class Method(ABC):
     """An estimator with its settings."""
+
+    precision: ClassVar[type[np.floating]] = np.float32  # of the engine that it runs on
 
     @abstractmethod
     def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:

@@ -1,4 +1,4 @@
-"""The factors on principal axes, which unlike the fitted ones do not depend on the seed."""
+"""The factors on principal axes. The fitted ones are in whatever rotation the seed left them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,28 +9,28 @@ from onebit.model.side import OFFSETS, Side
 def principal_axes(rows: Side, cols: Side) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """For each side, its offset and then its factors; they give the same latent values.
 
-    The factors are uncorrelated and strongest first. The rows' have a mean square of 1.
+    Over the observed lines the factors are uncorrelated and strongest first. The rows' have a mean
+    square of 1, and their longer tail is positive.
     """
     row_means, col_means = rows.means, cols.means
     row_offsets, left = row_means[:, 0], row_means[:, OFFSETS:]
     col_offsets, right = col_means[:, 1], col_means[:, OFFSETS:]
+    seen_rows, seen_cols = rows.observed, cols.observed
     # A factor's mean on one side is an offset of the other, so it moves there if there is one.
     if col_offsets.any():
-        col_offsets, left = col_offsets + right @ left.mean(axis=0), left - left.mean(axis=0)
+        centre = left[seen_rows].mean(axis=0)
+        col_offsets, left = col_offsets + right @ centre, left - centre
     if row_offsets.any():
-        row_offsets, right = row_offsets + left @ right.mean(axis=0), right - right.mean(axis=0)
+        centre = right[seen_cols].mean(axis=0)
+        row_offsets, right = row_offsets + left @ centre, right - centre
     if row_offsets.any() and col_offsets.any():
-        row_offsets, col_offsets = (
-            row_offsets - row_offsets.mean(),
-            col_offsets + row_offsets.mean(),
-        )
+        level = row_offsets[seen_rows].mean()
+        row_offsets, col_offsets = row_offsets - level, col_offsets + level
 
-    basis, triangle = np.linalg.qr(left)
-    right, strengths, rotation = np.linalg.svd(right @ triangle.T, full_matrices=False)
-    left = basis @ rotation.T
-    signs = np.where((left**3).sum(axis=0) + (right**3).sum(axis=0) < 0, -1, 1)
-    unit = np.sqrt(len(left))
-    return (
-        np.column_stack([row_offsets, left * signs * unit]),
-        np.column_stack([col_offsets, right * signs * strengths / unit]),
+    triangle = np.linalg.qr(left[seen_rows], mode="r") / np.sqrt(seen_rows.sum())
+    rotation = np.linalg.svd(right[seen_cols] @ triangle.T, full_matrices=False).Vh.T
+    left, right = left @ np.linalg.pinv(triangle) @ rotation, right @ triangle.T @ rotation
+    signs = np.where((left[seen_rows] ** 3).sum(axis=0) < 0, -1, 1)
+    return np.column_stack([row_offsets, left * signs]), np.column_stack(
+        [col_offsets, right * signs]
     )

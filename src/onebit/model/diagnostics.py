@@ -15,6 +15,7 @@ class Diagnostics:
         history: The objective after each iteration. For `Bayesian` it is the mean loss of each
             answer, predicted with its own effect removed. That flatters short rows, so it is no
             held-out score.
+        chosen: The settings that were left out, and the values that held-out answers chose.
     """
 
     converged: bool
@@ -22,3 +23,4 @@ class Diagnostics:
     objective: float
     gap: float | None
     history: tuple[float, ...] = field(repr=False)
+    chosen: dict[str, float] = field(default_factory=dict)

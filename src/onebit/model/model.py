@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -53,6 +54,11 @@ class Model:
         """The number of factors, not counting the offsets."""
         return int(self.rows.posterior.shape[2]) - OFFSETS
 
+    @functools.cached_property
+    def has_posterior(self) -> bool:
+        """Whether the method measured its own uncertainty, which `interval` needs."""
+        return bool(self.rows.posterior[-1, 1].any() or self.cols.posterior[-1, 1].any())
+
     def predict(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
         """The probability of a yes, for a cell sampled like the observed ones."""
         return self.link.probability(*self._moments(rows, cols, unknown))
@@ -66,6 +72,11 @@ class Model:
     ) -> tuple[Floats, Floats]:
         """A central credible interval for the probability, which always holds `predict`'s."""
         require_between("level", level, 0, 1)
+        if not self.has_posterior:
+            raise InputError(
+                "This model is a point estimate with no posterior, so it has no intervals. Fit "
+                "`onebit.Bayesian()`, the default, for them."
+            )
         mean, variance = self._moments(rows, cols, unknown)
         reach = special.ndtri((1 + level) / 2) * np.sqrt(variance)
         expected = self.link.probability(mean, variance)

@@ -37,6 +37,12 @@ class Side:
     def means(self) -> NDArray[np.float64]:
         return self.posterior[:-1, 0].astype(np.float64)
 
+    @property
+    def observed(self) -> NDArray[np.bool_]:
+        """The lines that differ from the prior, or all if none does."""
+        differs = (self.posterior[:-1] != self.posterior[-1]).any(axis=(1, 2))
+        return np.asarray(differs | ~differs.any())
+
     def lines(self, labels: ArrayLike, kind: str, *, use_prior: bool) -> NDArray[np.int32]:
         """Where in `posterior` each label is. `kind` names this side in an error."""
         found = self.labels.find(labels)

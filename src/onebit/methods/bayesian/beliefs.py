@@ -16,7 +16,8 @@ NARROWEST = 16
 # A gamma prior on each precision, worth two lines with a variance of 0.15.
 PRIOR_LINES, PRIOR_SQUARES = 2.0, 0.3
 LEAST_PRECISION = 0.01  # separable answers would widen the prior for ever
-MEAN_RIDGE = 3.0  # the lines' common mean is held towards zero by this many lines
+LEVEL_STEP = 0.5
+MEAN_PRECISION = 5.0  # of the prior on the lines' common mean
 RIDGE = 30.0  # a feature's coefficient is held towards zero by this many lines, at least
 PRECISION_STEP = 0.7  # of MacKay's update, on the log scale
 
@@ -34,7 +35,7 @@ class Beliefs:
         self.observed = engine.counts[axis] > 0
         seen = features[self.observed].astype(np.float64)
         self.gram = seen.T @ seen
-        self.ridge = np.array([MEAN_RIDGE, *[RIDGE] * (len(self.gram) - 1)])
+        self.ridge = np.array([MEAN_PRECISION, *[RIDGE] * (len(self.gram) - 1)])
         self.sums = np.zeros((0, NARROWEST))
         self.posterior = engine.zeros((len(features), 2, NARROWEST))
         self.prior = engine.zeros((COEFFICIENTS + len(self.gram), NARROWEST))
@@ -49,24 +50,34 @@ class Beliefs:
         self.posterior[:, MEAN, coordinates] = means
         self.posterior[:, VARIANCE, coordinates] = variance
 
-    def update(self, other: Self, settings: sweep.Settings) -> float:
-        """Half a sweep: the posteriors, then the prior. Returns the summed cavity loss."""
-        loss, self.sums = self.engine.update(
+    def update(self, other: Self, settings: sweep.Settings) -> NDArray[np.float64]:
+        """Half a sweep: the posteriors, then the prior. Returns the sums over cells."""
+        fit, self.sums = self.engine.update(
             self.axis, self.posterior, other.posterior, self.features, self.prior, settings
         )
-        if np.isfinite(self.sums).all():
-            self._learn_prior()
-            return loss
-        return np.nan
+        if not np.isfinite(self.sums).all():
+            return fit * np.nan
+        self._learn_prior(settings.mean_step)
+        return fit
 
-    def _learn_prior(self) -> None:
+    def _learn_prior(self, step: float) -> None:
         """Regress the means on the features, and move the precisions towards MacKay's estimate."""
         share, by_feature = self.sums[sweep.SHARE], self.sums[sweep.RESIDUAL_BY_FEATURE :]
         precision, coefficients = self.prior[PRECISION], self.prior[COEFFICIENTS:]
-        ridge = self.ridge[:, None]
-        shift = np.linalg.solve(self.gram + np.diag(self.ridge), by_feature - ridge * coefficients)
-        shift *= self.prior[FREE]
+        ridge = np.repeat(self.ridge[:, None], len(precision), axis=1)
+        ridge[0] = MEAN_PRECISION / precision
+        pull = (by_feature - ridge * coefficients) * self.prior[FREE]
+        shift = np.linalg.solve(
+            self.gram + np.eye(len(ridge)) * ridge.T[:, None], pull.T[..., None]
+        )[..., 0].T
         coefficients += shift
+        if self.has_offset:
+            # Where lines say little, regression alone is slow to find the overall rate. So all the
+            # offsets also move together with their prior, by part of a Newton step.
+            stiffness = share + self.sums[sweep.SIGNAL] / precision + ridge[0]
+            level = step * LEVEL_STEP * pull[0, self.axis] / stiffness[self.axis]
+            self.prior[COEFFICIENTS, self.axis] += level
+            self.posterior[:, MEAN, self.axis] += level
 
         explained = (shift * (2 * by_feature - self.gram @ shift)).sum(axis=0)
         squares = np.maximum(self.sums[sweep.SQUARED_RESIDUAL] - explained, 0)

@@ -78,16 +78,16 @@ class Bayesian(Method):
             monitor.observe(state)
             report(Progress(len(history), state.rank, loss, self._share_done(monitor.change)))
 
-            earlier = None
+            earlier, rank = last_sound, state.rank
             if ranks.prune(state, still=monitor.change < self.tol):
                 monitor.rebase(state)
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
-            else:
-                converged, earlier = ranks.settled, last_sound
             last_sound = state.copy()
-            if earlier and monitor.drifting:
-                state.extrapolate(earlier, MOMENTUM)
+            if state.rank == rank:
+                converged = ranks.settled
+                if monitor.drifting:
+                    state.extrapolate(earlier, MOMENTUM)
 
         diagnostics = Diagnostics(converged, len(history), history[-1], None, tuple(history))
         return Estimate(last_sound.posteriors(self.link), self.link, diagnostics)

@@ -16,6 +16,7 @@ from onebit.methods.interface import OFFSET_AXES, Offsets
 from onebit.methods.spectral import singular_vectors
 from onebit.model.side import OFFSETS
 
+SHAKEN_SWEEPS = 3
 VARIANCE_STEP = 0.8  # undamped, nearly separable votes oscillate
 # A full table needs the whole correction, and a sparse random one none. But with little of it,
 # many short lines let factors grow from noise, each fitting the answers to one partner.
@@ -26,7 +27,8 @@ class Factorisation:
     """The state of a fit. It works in logits whatever the link, so one prior suits all links."""
 
     def __init__(self, engine: Engine, link: Link, offsets: Offsets, features: list[Array]) -> None:
-        self.engine, self.rank = engine, 0
+        self.engine, self.rank, self.dispersion = engine, 0, 1.0
+        self._unsettled = 0
         self.link = type(link)(sigma=math.sqrt(link.blur / Logistic.blur))
         self.sides = [
             Beliefs(engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
@@ -40,13 +42,26 @@ class Factorisation:
     def width(self) -> int:
         return int(self.sides[0].prior.shape[1])
 
+    @property
+    def shaken(self) -> bool:
+        """Whether factors were added so lately that the next sweep's sums will mean little."""
+        return self._unsettled > 0
+
     def sweep(self, step: float) -> float:
         """Update the rows, then the columns, and return the mean cavity loss."""
-        link, (rows, cols) = self.link, self.sides
-        settings = sweep.Settings(
-            link.number, link.sigma**2, link.blur, self.correction, step, VARIANCE_STEP * step
-        )
-        loss = rows.update(cols, settings) + cols.update(rows, settings)
+        link, loss = self.link, 0.0
+        for own, other in self.sides, self.sides[::-1]:
+            settings = sweep.Settings(
+                *(link.number, link.sigma**2, link.blur),
+                *(self.correction, self.dispersion, step, VARIANCE_STEP * step),
+            )
+            fit = own.update(other, settings).tolist()
+            loss += fit[sweep.LOSS]
+            # Trials that agree more than independent ones would are echoes, and count for less.
+            if fit[sweep.CURVATURE] > 0 and not self.shaken:
+                excess = fit[sweep.SQUARED_SCORE] / fit[sweep.CURVATURE]
+                self.dispersion = max(1.0, self.dispersion * min(max(excess, 0.5), 4.0))
+        self._unsettled = max(self._unsettled - 1, 0)
         return loss / (2 * self.engine.trials)
 
     def add_factors(
@@ -59,7 +74,9 @@ class Factorisation:
         for side, vectors in zip(self.sides, starts, strict=True):
             means = vectors[:, : rank - self.rank] * (size * math.sqrt(side.observed.sum()))
             side.release(slice(used, OFFSETS + rank), means, variance)
-        self.rank = rank
+        self.rank, self._unsettled = rank, SHAKEN_SWEEPS
+        if self.engine.has_dissent:  # the new factors may explain what looked like echoes
+            self.dispersion = 1.0
 
     def evidence(self) -> NDArray[np.float64]:
         """Roughly, the nats by which each factor explains the answers better than noise does."""

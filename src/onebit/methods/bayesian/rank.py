@@ -12,7 +12,6 @@ NEEDED_EVIDENCE = 3.0  # nats, for a factor of the settled fit
 LARGEST_GAP = 20.0  # one with less stays if the next stronger is at most this far ahead
 FADED_EVIDENCE = 0.02  # a factor that is below this and falling goes at once
 SINKING = 0.95  # a factor whose evidence falls by this ratio in a sweep may be on its way out
-SHAKEN_SWEEPS = 2  # evidence swings for this long after factors are added
 GROW_AT_CHANGE = 5e-3
 # (size, variance) of new factors. The first start large, since small ones fade before the scale
 # of nearly separable data is found. Later ones start small, so as not to disturb the fit.
@@ -24,7 +23,7 @@ class RankSearch:
 
     def __init__(self, state: Factorisation, fixed: int | None, rng: np.random.Generator) -> None:
         self._fixed, self._rng = fixed is not None, rng
-        self._evidence, self._age = np.zeros(0), 0
+        self._evidence = np.zeros(0)
         self._holding = self.settled = False
         # With more than half as many factors as lines, they can imitate the answers' own noise.
         self._most = min(MOST_CHOSEN, max(1, min(state.observed_shape) // 2))
@@ -46,11 +45,11 @@ class RankSearch:
         if self._fixed:
             self.settled = still
             return False
-        evidence, earlier, self._age = state.evidence(), self._evidence, self._age + 1
+        evidence, earlier = state.evidence(), self._evidence
         strong, sinking = evidence > NEEDED_EVIDENCE, evidence < SINKING * earlier
         self._holding = bool((strong & ~sinking).all())
         self.settled = still and not (strong & sinking).any()
-        faded = (evidence < np.minimum(earlier, FADED_EVIDENCE)) & (self._age > SHAKEN_SWEEPS)
+        faded = (evidence < np.minimum(earlier, FADED_EVIDENCE)) & (not state.shaken)
         dropped = _unsupported(evidence) if self.settled else faded
         self._evidence = evidence[~dropped]
         if dropped.any():
@@ -61,7 +60,7 @@ class RankSearch:
     def _grow(self, state: Factorisation, rank: int, start: tuple[float, float]) -> None:
         if rank:
             state.add_factors(rank, *start, self._rng)
-        self._evidence, self._age = np.zeros(rank), 0
+        self._evidence = np.zeros(rank)
 
 
 def _unsupported(evidence: NDArray[np.float64]) -> NDArray[np.bool_]:

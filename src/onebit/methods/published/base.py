@@ -1,0 +1,117 @@
+"""What the published methods share: their settings, running a solver, and tuning on held-out answers."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from onebit.engines.interface import Engine
+from onebit.errors import InputError, require_between, require_choice, require_whole
+from onebit.links import Linear, Link, Logistic, require_link
+from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
+from onebit.methods.published.descent import Iterate
+from onebit.methods.published.lbfgs import Point
+from onebit.methods.published.objective import Objective
+from onebit.model.diagnostics import Diagnostics
+from onebit.model.side import OFFSETS
+
+Setting = TypeVar("Setting")
+
+HELD_OUT = 0.1
+LEAST_GAIN = 1e-4  # in held-out loss, for a path to go on
+
+
+@dataclass(frozen=True)
+class Published(Method):
+    """Settings that every published method takes, by keyword.
+
+    Args:
+        link: `Logistic()` or `Probit()`.
+        offsets: Which of "rows", "cols", "both" or "none" have an offset. The papers have none.
+            Offsets add their squares, over `2 * observations * sigma**2`, to the objective.
+        tol: The duality gap at which a convex method stops.
+        max_rounds: The fit stops here regardless, with a `ConvergenceWarning`.
+    """
+
+    precision = np.float64
+
+    _: KW_ONLY
+    link: Link = Logistic()
+    offsets: Offsets = "none"
+    tol: float = 1e-4
+    max_rounds: int = 300
+
+    def __post_init__(self) -> None:
+        if self.link != Linear():
+            require_link(self.link)
+        require_choice("offsets", self.offsets, OFFSET_AXES)
+        require_between("tol", self.tol, 0, 1)
+        require_whole("max_rounds", self.max_rounds, 1)
+        for name in "lam", "radius", "alpha":
+            if getattr(self, name, None) is not None:
+                require_between(name, getattr(self, name), 0)
+
+    def objective(self, engine: Engine) -> Objective:
+        return Objective(engine, self.link, self.offsets, getattr(self, "alpha"))  # noqa: B009
+
+    def run(self, rounds: Iterator[Iterate], report: Reporter) -> tuple[Iterate, list[float]]:
+        """The first round within `tol`, or else the nearest, and the objectives up to it."""
+        best, history = None, []
+        for current in itertools.islice(rounds, self.max_rounds):
+            history.append(current.objective)
+            best = current if best is None or current.gap < best.gap else best
+            done = math.log(min(max(best.gap, self.tol), 1)) / math.log(self.tol)
+            report(Progress(len(history), rank_of(current.point), current.objective, done))
+            if current.gap <= self.tol:
+                break
+        assert best is not None
+        return best, history
+
+
+def rank_of(point: Point) -> int:
+    return int(point.shape[1]) - OFFSETS
+
+
+def as_estimate(objective: Objective, point: Point, diagnostics: Diagnostics) -> Estimate:
+    """A posterior with no variance. A label never seen has no offset and no factors."""
+    posteriors = []
+    for axis, side in enumerate(objective.sides(point)):
+        posterior = np.zeros((len(side) + 1, 2, side.shape[1]))
+        posterior[:-1, 0], posterior[-1, 0, 1 - axis] = side, 1
+        posteriors.append(posterior)
+    return Estimate(tuple(posteriors), objective.link, diagnostics)
+
+
+def hold_out(engine: Engine, rng: np.random.Generator) -> tuple[Engine, Engine]:
+    kept, held = engine.split(HELD_OUT, int(rng.integers(2**31)))
+    if not (kept.trials and held.trials):
+        raise InputError("There are too few answers to choose a setting. Give it yourself.")
+    return kept, held
+
+
+class Trial(NamedTuple, Generic[Setting]):
+    held_out_loss: float
+    setting: Setting
+    point: Point
+
+
+def walk(
+    settings: Iterable[Setting],
+    attempt: Callable[[Setting, Point], Trial[Setting]],
+    start: Point,
+    patience: int = 1,
+) -> Trial[Setting]:
+    """The best of a path of fits, each started from the last. It ends when they stop improving."""
+    best, failures = None, 0
+    for setting in settings:
+        trial = attempt(setting, start)
+        start = trial.point
+        gained = best is None or trial.held_out_loss < best.held_out_loss - LEAST_GAIN
+        best, failures = (trial, 0) if gained else (best, failures + 1)
+        if failures >= patience:
+            break
+    assert best is not None
+    return best

@@ -1,0 +1,93 @@
+"""A bound on how far a point is from the optimum of a convex method, and the factors that it lacks.
+
+By convexity the loss lies above its tangent at X. So for any multipliers W of the box, with
+H = G + W, every allowed matrix costs at least
+
+    F(X) - <G, X> - alpha * sum |W| + min over X' of (<H, X'> + the cost of X')
+
+and the last term needs only the largest singular value of H, with its lines weighted by the norm.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from onebit.engines.interface import AXES, COLS, ROWS
+from onebit.kernels.memory import LANES
+from onebit.methods.published.descent import FACTORS
+from onebit.methods.published.lanczos import top_singular
+from onebit.methods.published.lbfgs import Point
+from onebit.methods.published.objective import Objective, Slope
+from onebit.model.side import OFFSETS
+
+
+class Outside(NamedTuple):
+    """The singular pairs of the weighted H that lie outside the span of the factors."""
+
+    values: Point
+    directions: Point  # new factors, scaled so that each descends by its value at a cost of 1
+    spectral: float  # a bound on the largest singular value of the whole weighted H
+
+
+def tangent_bound(objective: Objective, point: Point, slope: Slope) -> float:
+    """The bound above, with the offsets at their best and the factors of X' at zero."""
+    offsets = point[:, :OFFSETS] * objective.has_offset
+    line_sums = slope.gradient[:, :OFFSETS] - objective.ridge * offsets
+    tilt = np.vdot(slope.gradient[FACTORS], point[FACTORS]) / 2 + np.vdot(line_sums, offsets)
+    bound = slope.loss - tilt - np.vdot(line_sums, line_sums) / (2 * objective.ridge)
+    if slope.forces is not None:  # `tilt` is <H, X>, so give <W, X> back
+        left, right = objective.sides(point)
+        pressure = objective.box.alpha * np.abs(slope.forces.data).sum()
+        bound += np.vdot(left, slope.forces @ right) - pressure
+    return float(bound)
+
+
+def look_outside(
+    objective: Objective,
+    point: Point,
+    slope: Slope,
+    weights: Point,
+    enough: Callable[[float, float], bool],
+    rng: np.random.Generator,
+) -> Outside:
+    """Search H where the factors do not reach. `enough` is as for `top_singular`.
+
+    On their span H has as many singular values of 1 as there are factors. That cluster would stall
+    Lanczos, so the span is dealt with exactly, and the two parts are joined by the bound
+    |[[A, B], [C, D]]| <= |[[|A|, |B|], [|C|, |D|]]|.
+    """
+    scales = objective.sides(weights**-0.5)
+    spans = [np.linalg.qr(side).Q for side in objective.sides(point[FACTORS] * weights**0.5)]
+
+    def across(axis: int, dense: Point) -> Point:
+        return scales[axis] * objective.across(axis, scales[1 - axis] * dense, slope.forces)
+
+    def beyond(axis: int, dense: Point) -> Point:
+        return dense - spans[axis] @ (spans[axis].T @ dense)
+
+    short = ROWS if objective.shape[ROWS] < objective.shape[COLS] else COLS
+    long = 1 - short
+    width = min(LANES, objective.shape[short])
+    start = beyond(short, rng.standard_normal((objective.shape[short], width)))
+    spectrum = top_singular(
+        lambda block: beyond(
+            short, across(short, beyond(long, across(long, beyond(short, block))))
+        ),
+        start,
+        enough,
+    )
+    partners = beyond(long, across(long, beyond(short, spectrum.vectors)))
+    pair = {short: spectrum.vectors, long: -partners / np.maximum(spectrum.values, 1e-30)}
+    directions = np.vstack([scales[axis] * pair[axis] for axis in AXES])
+
+    images = [across(axis, spans[1 - axis]) for axis in AXES]
+    sizes = [
+        [_largest(spans[ROWS].T @ images[ROWS]), _largest(beyond(COLS, images[COLS]))],
+        [_largest(beyond(ROWS, images[ROWS])), spectrum.ceiling],
+    ]
+    return Outside(spectrum.values, directions, _largest(np.array(sizes)))
+
+
+def _largest(matrix: Point) -> float:
+    return float(np.sqrt(np.linalg.eigvalsh(matrix.T @ matrix).max(initial=0)))

@@ -1,0 +1,144 @@
+"""The four convex estimators. They differ only in their norm and their loss."""
+
+import itertools
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from onebit.engines.interface import Engine
+from onebit.links import Linear, Link
+from onebit.methods.interface import Estimate, Progress, Reporter
+from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
+from onebit.methods.published.greedy import zero_lam
+from onebit.methods.published.lbfgs import Point
+from onebit.methods.published.lifted import lifted_descent
+from onebit.methods.published.norms import Ball, Norm, Penalty
+from onebit.methods.published.objective import Objective
+from onebit.model.diagnostics import Diagnostics
+
+PATH_LENGTH = 30
+PATH_ROUNDS, PATH_TOL = 3, 1e-2  # a warm start needs little to rank its setting
+
+
+@dataclass(frozen=True)
+class Convex(Published):
+    """Minimises the mean loss with a norm held down, and certifies the result by its duality gap."""
+
+    size: ClassVar[str]  # the name of the setting that `None` leaves to be tuned
+
+    @abstractmethod
+    def norm(self, size: float) -> Norm: ...
+
+    @abstractmethod
+    def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
+        """Sizes to try, from the one that allows least."""
+
+    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
+        objective, chosen = self.objective(engine), {}
+        size, start = getattr(self, self.size), objective.zero()
+        if size is None:
+            _, size, start = self._tune(engine, rng, report)
+            chosen[self.size] = size
+        rounds = lifted_descent(objective, self.norm(size), start, self.tol, rng)
+        (point, value, gap), history = self.run(rounds, report)
+        diagnostics = Diagnostics(gap <= self.tol, len(history), value, gap, tuple(history), chosen)
+        return as_estimate(objective, point, diagnostics)
+
+    def _tune(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Trial[float]:
+        kept, held = hold_out(engine, rng)
+        objective = self.objective(kept)
+
+        def attempt(size: float, start: Point) -> Trial[float]:
+            rounds = lifted_descent(objective, self.norm(size), start, PATH_TOL, rng)
+            for point, value, gap in itertools.islice(rounds, PATH_ROUNDS):
+                report(Progress(0, rank_of(point), value, 0))
+                if gap < PATH_TOL:
+                    break
+            return Trial(objective.loss(point, held), size, point)
+
+        return walk(self.path(objective, rng), attempt, objective.zero())
+
+
+def _rising_radii(unit: float) -> Iterable[float]:
+    return (unit * 0.1 * 1.4**step for step in range(PATH_LENGTH))
+
+
+@dataclass(frozen=True)
+class NuclearPenalized(Convex):
+    """Salmon, Lafond, Klopp and Moulines:
+
+        minimise  mean loss + lam * nuclear norm of X,  with every |X_ij| <= alpha
+
+    `lam=None` is chosen on held-out answers, and `alpha=None` means no bound.
+    """
+
+    lam: float | None = None
+    alpha: float | None = None
+
+    size = "lam"
+
+    def norm(self, size: float) -> Norm:
+        return Penalty(size)
+
+    def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
+        highest = zero_lam(objective, rng)
+        return (highest * 0.8**step for step in range(PATH_LENGTH))
+
+
+@dataclass(frozen=True)
+class SquaredLoss(NuclearPenalized):
+    """Ordinary matrix completion of the answers as -1 and +1, which the papers compare with:
+
+        minimise  mean (X_ij - y_ij)^2 / 2 + lam * nuclear norm of X
+
+    It predicts `(X_ij + 1) / 2`, clipped.
+    """
+
+    link: Link = field(default=Linear(), init=False, repr=False)
+
+
+@dataclass(frozen=True)
+class NuclearConstrained(Convex):
+    """Davenport, Plan, van den Berg and Wootters:
+
+        minimise  mean loss,  with the nuclear norm of X <= radius and every |X_ij| <= alpha
+
+    `radius=None` is chosen on held-out answers, and `alpha=None` means no bound.
+    """
+
+    radius: float | None = None
+    alpha: float | None = None
+
+    size = "radius"
+
+    def norm(self, size: float) -> Norm:
+        return Ball(2 * size, each_line=False)
+
+    def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
+        return _rising_radii(self.link.sigma * math.sqrt(math.prod(objective.shape)))
+
+
+@dataclass(frozen=True)
+class MaxNorm(Convex):
+    """Cai and Zhou:
+
+        minimise  mean loss,  with X = U V', every squared row norm of U and V <= radius,
+                              and every |X_ij| <= alpha
+
+    `radius=None` is chosen on held-out answers, and `alpha=None` means no bound.
+    """
+
+    radius: float | None = None
+    alpha: float | None = None
+
+    size = "radius"
+
+    def norm(self, size: float) -> Norm:
+        return Ball(size, each_line=True)
+
+    def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
+        return _rising_radii(self.link.sigma)

@@ -1,0 +1,63 @@
+"""One round of descent on the factors at a fixed rank, which every published solver repeats."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from onebit.methods.published.lbfgs import Point, minimise
+from onebit.methods.published.norms import Norm
+from onebit.methods.published.objective import Objective
+from onebit.model.side import OFFSETS
+
+FACTORS = np.s_[:, OFFSETS:]
+
+
+class Iterate(NamedTuple):
+    """A solver's state after a round. The point obeys every constraint."""
+
+    point: Point
+    objective: float
+    gap: float  # a bound on the objective's excess, or where there is none an estimate of it
+
+
+class Round(NamedTuple):
+    point: Point
+    promise: float  # how much more the objective could fall at this rank, roughly
+
+
+def descend(
+    objective: Objective,
+    norm: Norm,
+    point: Point,
+    weights: Point,
+    reduction: float,
+    most_steps: int,
+) -> Round:
+    """`weights` are the lines' `lam_i`, for the preconditioner."""
+
+    def placed(free: Point) -> Point:
+        return np.hstack([free[:, :OFFSETS], norm.place(free[FACTORS])])
+
+    def evaluate(free: Point) -> tuple[float, Point]:
+        allowed = placed(free)
+        _, value, gradient, _ = objective.slope(allowed)
+        return value + norm.pull_back(free[FACTORS], allowed[FACTORS], gradient[FACTORS]), gradient
+
+    point = placed(point)
+    curvature = objective.curvature(point)
+    inverse = np.empty_like(point)
+    inverse[:, :OFFSETS] = objective.has_offset / (curvature[:, :OFFSETS] + objective.ridge)
+    whole = curvature[FACTORS] + weights
+    # Far out in a link's tail the curvature vanishes, and would allow a step without end.
+    inverse[FACTORS] = 1 / (whole + 1e-2 * whole.mean(axis=0) + 1e-30)
+    point, promise = minimise(evaluate, point, inverse, reduction=reduction, most_steps=most_steps)
+    return Round(placed(point), promise)
+
+
+def into_box(objective: Objective, point: Point, loss: float) -> tuple[Point, float]:
+    """End the box's round. Returns the point shrunk to obey it, and that one's loss and ridge."""
+    objective.box.update(*objective.sides(point))
+    allowed = objective.scaled(point, objective.box.shrink)
+    if objective.box.shrink < 1:
+        loss = objective.loss(allowed)
+    return allowed, loss + objective.offset_cost(allowed)

@@ -1,0 +1,115 @@
+"""The three ways in which the published methods hold a matrix's size down.
+
+Each is a weight `lam_i` on half the squared length of every line of the factors, since the nuclear
+norm of X is the least (|U|^2 + |V|^2) / 2 with X = U V'. A penalty fixes one weight for all lines.
+The nuclear ball has one multiplier for all, and the max-norm ball one for each.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.methods.published.lbfgs import Point
+
+
+def nuclear_norm(factors: Point, rows: int) -> float:
+    left, right = (np.linalg.qr(side, mode="r") for side in np.split(factors, [rows]))
+    return float(np.linalg.svd(left @ right.T, compute_uv=False).sum())
+
+
+def _by_line(first: Point, second: Point) -> Point:
+    return np.asarray(np.einsum("ij,ij->i", first, second))[:, None]
+
+
+class Norm(ABC):
+    """The optimiser moves free factors, and `place` maps them to allowed ones."""
+
+    @abstractmethod
+    def place(self, free: Point) -> Point: ...
+
+    @abstractmethod
+    def pull_back(self, free: Point, placed: Point, gradient: Point) -> float:
+        """Turn the gradient at `placed` into that at `free`, in place. Returns the value to add."""
+
+    @abstractmethod
+    def weights(self, factors: Point, gradient: Point) -> Point:
+        """End a round, and return each line's `lam_i`, as a column."""
+
+    def cost(self, factors: Point, rows: int) -> float:
+        """What the matrix adds to the objective."""
+        return 0.0
+
+    @abstractmethod
+    def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
+        """A bound on the optimum, given one for X = 0 from the loss's tangent.
+
+        `spectral` is the largest singular value of H with each line divided by sqrt(lam_i).
+        """
+
+
+class Penalty(Norm):
+    """lam * nuclear norm."""
+
+    def __init__(self, lam: float) -> None:
+        self.lam = lam
+
+    def place(self, free: Point) -> Point:
+        return free
+
+    def pull_back(self, free: Point, placed: Point, gradient: Point) -> float:
+        gradient += self.lam * free
+        return self.lam / 2 * float(_by_line(free, free).sum())
+
+    def weights(self, factors: Point, gradient: Point) -> Point:
+        return np.full((len(factors), 1), self.lam)
+
+    def cost(self, factors: Point, rows: int) -> float:
+        return self.lam * nuclear_norm(factors, rows)
+
+    def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
+        # Shrinking the dual point to be feasible shrinks the concave dual by no more.
+        return tangent * (self.lam / max(self.lam, spectral * float(weights[0, 0])))
+
+
+class Ball(Norm):
+    """A limit on the squared length of each line, or on their sum.
+
+    A limit that pressed at the last round's end is held exactly, which keeps the round smooth.
+    """
+
+    def __init__(self, limit: float, *, each_line: bool) -> None:
+        self.limit, self.each_line = limit, each_line
+        self._held: NDArray[np.bool_] = np.zeros((1, 1), bool)
+
+    def place(self, free: Point) -> Point:
+        return free * self._stretch(free)[0]
+
+    def pull_back(self, free: Point, placed: Point, gradient: Point) -> float:
+        stretch, on_edge = self._stretch(free)
+        gradient -= on_edge * self._summed(gradient, placed) / self.limit * placed
+        gradient *= stretch
+        return 0.0
+
+    def weights(self, factors: Point, gradient: Point) -> Point:
+        at_limit = self._summed(factors, factors) > (1 - 1e-9) * self.limit
+        multipliers = -self._summed(gradient, factors) / self.limit * at_limit
+        self._held = multipliers > 0
+        return np.broadcast_to(np.maximum(multipliers, 0), (len(factors), 1))
+
+    def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
+        return tangent - spectral * self.limit / 2 * float(
+            weights.sum() if self.each_line else weights[0, 0]
+        )
+
+    def _summed(self, first: Point, second: Point) -> Point:
+        return (
+            _by_line(first, second)
+            if self.each_line
+            else _by_line(first, second).sum(keepdims=True)
+        )
+
+    def _stretch(self, free: Point) -> tuple[Point, NDArray[np.bool_]]:
+        squares = self._summed(free, free)
+        on_edge = (self._held & (squares > 0)) | (squares > (1 + 1e-13) * self.limit)
+        return np.sqrt(self.limit / np.where(on_edge, squares, self.limit)), on_edge

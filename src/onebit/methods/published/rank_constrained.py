@@ -1,0 +1,161 @@
+"""Maximum likelihood at a fixed rank, after Ni and Gu (2016)."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from onebit.engines.interface import Engine
+from onebit.errors import InputError, require_between, require_choice, require_whole
+from onebit.methods.interface import Estimate, Progress, Reporter
+from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
+from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
+from onebit.methods.published.greedy import best_offsets, greedy_steps, zero_lam
+from onebit.methods.published.lbfgs import Point
+from onebit.methods.published.norms import Penalty
+from onebit.methods.published.objective import Objective
+from onebit.model.diagnostics import Diagnostics
+
+RANKS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 56)  # tried in turn if none is given
+RIDGE_STEP, RIDGE_STEPS = 0.75, 20
+EXACT, ROUGH = 1e-6, 3e-2  # the accuracy of a singular value: for Algorithm 1, and for a start
+
+
+@dataclass(frozen=True)
+class RankConstrained(Published):
+    """Ni and Gu:
+
+        minimise  mean loss + ridge * (|U|^2 + |V|^2) / 2,
+                  with X = U V' of the given rank and every |X_ij| <= alpha
+
+    The problem is not convex, so there is no certificate.
+
+    Args:
+        rank: `None` is chosen on held-out answers.
+        alpha: `None` means no bound.
+        solver: "greedy" is the paper's Algorithm 1, which has no ridge. "refined" starts from its
+            result and descends on the factors to a local optimum.
+        ridge: `None` is chosen on held-out answers. 0 gives the paper's problem (2.4).
+        steps: How many steps the greedy solver takes, each adding a factor. By default, `rank`.
+    """
+
+    rank: int | None = None
+    alpha: float | None = None
+    solver: Literal["refined", "greedy"] = "refined"
+    ridge: float | None = None
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_choice("solver", self.solver, ("refined", "greedy"))
+        for name in "rank", "steps":
+            if getattr(self, name) is not None:
+                require_whole(name, getattr(self, name), 1)
+        if self.ridge:
+            require_between("ridge", self.ridge, 0)
+        if self.ridge and self.solver == "greedy":
+            raise InputError('Algorithm 1 has no `ridge`. Leave it out, or use `solver="refined"`.')
+        if self.steps and self.solver == "refined":
+            raise InputError('`steps` needs `solver="greedy"`.')
+
+    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
+        objective = self.objective(engine)
+        if self.rank is not None and self.rank > min(objective.shape):
+            raise InputError(
+                f"`rank` cannot pass {min(objective.shape)}, the table's shorter side."
+            )
+        solve = self._greedy if self.solver == "greedy" else self._refined
+        return as_estimate(objective, *solve(objective, rng, report))
+
+    def _greedy(
+        self, objective: Objective, rng: np.random.Generator, report: Reporter
+    ) -> tuple[Point, Diagnostics]:
+        steps, chosen = self.steps or self.rank, {}
+        if steps is None:
+            kept, held = hold_out(objective.engine, rng)
+            smaller = self.objective(kept)
+
+            def attempt(rank: int, start: Point) -> Trial[int]:
+                point = next(greedy_steps(smaller, start, EXACT, rng)).point
+                return Trial(smaller.loss(point, held), rank, point)
+
+            ranks = range(1, min(*objective.shape, RANKS[-1]) + 1)
+            steps = walk(ranks, attempt, best_offsets(smaller), patience=2).setting
+            chosen["rank"] = float(steps)
+        history: list[float] = []
+        point = best_offsets(objective)
+        for point, value, _ in itertools.islice(greedy_steps(objective, point, EXACT, rng), steps):  # noqa: B020
+            history.append(value)
+            report(Progress(len(history), rank_of(point), value, len(history) / steps))
+        return point, Diagnostics(True, steps, history[-1], None, tuple(history), chosen)
+
+    def _refined(
+        self, objective: Objective, rng: np.random.Generator, report: Reporter
+    ) -> tuple[Point, Diagnostics]:
+        chosen = {}
+        if self.rank is None or self.ridge is None:
+            _, (rank, ridge), start = self._tune(objective.engine, rng, report)
+            settings = {"rank": float(rank), "ridge": ridge}
+            chosen = {
+                name: value for name, value in settings.items() if getattr(self, name) is None
+            }
+        else:
+            ridge, start = self.ridge, _grown(objective, best_offsets(objective), self.rank, rng)
+        (point, value, gap), history = self.run(_refinement(objective, ridge, start), report)
+        return point, Diagnostics(
+            gap <= self.tol, len(history), value, None, tuple(history), chosen
+        )
+
+    def _tune(
+        self, engine: Engine, rng: np.random.Generator, report: Reporter
+    ) -> Trial[tuple[int, float]]:
+        """Raise the rank while that helps. At each, walk the ridge down from just above the last best."""
+        kept, held = hold_out(engine, rng)
+        objective = self.objective(kept)
+        ridge = zero_lam(objective, rng) * RIDGE_STEP**2 if self.ridge is None else self.ridge
+
+        def with_ridge(setting: tuple[int, float], start: Point) -> Trial[tuple[int, float]]:
+            *_, (point, value, _) = itertools.islice(
+                _refinement(objective, setting[1], start), 2 if objective.box else 1
+            )
+            report(Progress(0, setting[0], value, 0))
+            return Trial(objective.loss(point, held), setting, point)
+
+        def with_rank(setting: tuple[int, float], start: Point) -> Trial[tuple[int, float]]:
+            nonlocal ridge
+            rank = setting[0]
+            powers = range(-1, RIDGE_STEPS) if self.ridge is None else [0]
+            path = ((rank, ridge * RIDGE_STEP**power) for power in powers)
+            best = walk(path, with_ridge, _grown(objective, start, rank, rng))
+            ridge = best.setting[1]
+            return best
+
+        ranks = (
+            [self.rank] if self.rank else [rank for rank in RANKS if rank <= min(objective.shape)]
+        )
+        return walk(
+            ((rank, ridge) for rank in ranks), with_rank, best_offsets(objective), patience=2
+        )
+
+
+def _grown(objective: Objective, point: Point, rank: int, rng: np.random.Generator) -> Point:
+    steps = greedy_steps(objective, point, ROUGH, rng)
+    while rank_of(point) < rank:
+        point = next(steps).point
+    return point
+
+
+def _refinement(objective: Objective, ridge: float, point: Point) -> Iterator[Iterate]:
+    """Rounds without end. Their `gap` is the last one's progress, with what is still promised."""
+    penalty, weights, last = Penalty(ridge), np.full((1, 1), ridge), math.inf
+    while True:
+        point, promise = descend(objective, penalty, point, weights, 0.1, 40)
+        loss = objective.loss(point)
+        allowed, value = into_box(objective, point, loss)
+        shrinking = abs(value - loss - objective.offset_cost(point))
+        value += ridge / 2 * float(np.sum(allowed[FACTORS] ** 2))
+        yield Iterate(allowed, value, abs(last - value) + promise + shrinking)
+        last = value
