@@ -92,7 +92,7 @@ def _require_both_answers(data: Observations) -> None:
 
 
 def lam_max(data: Observations | Any, link: Link = Logistic(), offsets: Offsets = "none") -> float:
-    """The least `lam` at which `NuclearPenalized` has no factor: the gradient's spectral norm there."""
+    """The least `lam` at which `NuclearPenalized` has no factor: the gradient's spectral norm."""
     if not isinstance(data, Observations):
         data = Observations.from_matrix(data)
     method = NuclearPenalized(link=link, offsets=offsets)

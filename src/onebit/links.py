@@ -62,7 +62,7 @@ class Probit(Link):
 
 @dataclass(frozen=True)
 class Linear(Link):
-    """P(yes) = (latent + 1) / 2, clipped. Only `SquaredLoss` uses it, and fits it by least squares."""
+    """P(yes) = (latent + 1) / 2, clipped. Only `SquaredLoss` uses it, by least squares."""
 
     number = compiled.SQUARED
     blur = 0.0

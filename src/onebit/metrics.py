@@ -1,4 +1,4 @@
-"""The papers' measures of error. Each takes arrays, or a `Model` or `Truth` for its whole matrix."""
+"""The papers' measures of error. Each takes arrays, or a whole `Model` or `Truth`."""
 
 from typing import Any, TypeAlias
 
@@ -27,7 +27,7 @@ def mae(estimate: Matrix, truth: Matrix) -> float:
 
 
 def kl(truth: Matrix, estimate: Matrix) -> float:
-    """The Kullback-Leibler divergence KL(truth, estimate) of probabilities, as a mean over cells."""
+    """The Kullback-Leibler divergence KL(truth, estimate) of probabilities: a mean over cells."""
     p, q = _pair(truth, estimate, probabilities=True)
     return float(np.mean(special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q)))
 
@@ -39,7 +39,7 @@ def squared_hellinger(truth: Matrix, estimate: Matrix) -> float:
 
 
 def spikiness(matrix: Matrix) -> float:
-    """sqrt(m n) * largest entry / Frobenius norm: 1 if all entries are as large, at most sqrt(m n)."""
+    """sqrt(m n) * largest entry / Frobenius norm: from 1, if all are as large, to sqrt(m n)."""
     values = _values(matrix, probabilities=False)
     return float(np.abs(values).max() / np.sqrt(np.mean(values**2)))
 

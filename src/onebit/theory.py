@@ -34,6 +34,9 @@ class SamplingConstants(NamedTuple):
     nu: float  # no row's or column's chance passes nu / min(m, n)
 
 
+UNIFORM = SamplingConstants(1, 1)
+
+
 def link_constants(link: Link, alpha: float) -> LinkConstants:
     require_link(link)
     require_between("alpha", alpha, 0)
@@ -71,7 +74,7 @@ def statistical_error(shape: tuple[int, int], rank: int, observations: int, alph
 
 
 def contraction(link: Link, alpha: float, singular_values: ArrayLike) -> float:
-    """Theorem 3.5's kappa: the share of the excess loss that a step of Algorithm 1 is said to leave.
+    """Theorem 3.5's kappa: the share of the excess loss that a step of Algorithm 1 should leave.
 
     `singular_values` are those of the optimum.
     """
@@ -82,7 +85,7 @@ def contraction(link: Link, alpha: float, singular_values: ArrayLike) -> float:
 
 def optimization_error(kappa: float, steps: ArrayLike, first_excess: float) -> NDArray[np.float64]:
     """Theorem 3.5: the loss above the optimum after some steps, given that at X = 0."""
-    return first_excess * kappa ** np.asarray(steps, float)
+    return np.asarray(first_excess * kappa ** np.asarray(steps, float))
 
 
 def total_error(
@@ -107,7 +110,7 @@ def kl_bound(
     observations: int,
     alpha: float,
     link: Link = Logistic(),
-    sampling: SamplingConstants = SamplingConstants(1, 1),
+    sampling: SamplingConstants = UNIFORM,
 ) -> float:
     """Salmon et al.'s Theorem 1: the KL divergence of the estimate at `theorem_lam`."""
     constants, (mu, nu) = link_constants(link, alpha), sampling

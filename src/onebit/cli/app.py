@@ -65,7 +65,7 @@ def predict(
         Literal["error", "prior"], typer.Option(help="What to do with a label never seen.")
     ] = "error",
 ) -> None:
-    """Write a probability and an interval for each listed cell."""
+    """Write a probability for each listed cell, and an interval if the method has them."""
     from onebit.cli import jobs
 
     jobs.predict(model, pairs, output, reading, level, unknown)
@@ -80,10 +80,28 @@ def evaluate(
     test: Annotated[float, typer.Option(help="The share of answers to hold out.")] = 0.2,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
 ) -> None:
-    """Score the fit on held-out answers, beside row and column offsets alone."""
+    """Score the fit on held-out answers, beside offsets alone. Repeat --method to compare."""
     from onebit.cli import jobs
 
     jobs.evaluate(file, reading, fitting, test, as_json=json)
+
+
+@app.command()
+def reproduce(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder for the pictures and tables.")
+    ] = Path("reproduction"),
+    movielens: Annotated[
+        Path | None, typer.Option(help="A file of user, film and rating, such as u.data.")
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="One trial of a few points.")] = False,
+    trials: Annotated[int | None, typer.Option(min=1, help="The papers' 20 if left out.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="One a core if left out.")] = None,
+) -> None:
+    """Run the papers' experiments, and draw them beside the published curves."""
+    from onebit.cli import jobs
+
+    jobs.reproduce(output, trials, movielens, threads, quick=quick)
 
 
 def as_flags(message: str) -> str:

@@ -10,12 +10,13 @@ import typer
 import onebit
 from onebit.cli import tables
 from onebit.cli.destination import check_destination, open_destination, require_space
+from onebit.cli.methods import named_methods, one_method
 from onebit.cli.options import FitOptions, PairOptions, ReadOptions, items
 from onebit.data.coding import Coding
 from onebit.data.layout import Request
 from onebit.data.pairs import read_pairs
 from onebit.data.reading import Reading, read_file
-from onebit.links import LINKS
+from onebit.methods.interface import Method
 from onebit.model.model import Unknown
 from onebit.progress import bar
 
@@ -27,7 +28,7 @@ SAMPLING_NOTE = (
 
 def complete(file: Path, output: Path | None, reading: ReadOptions, fitting: FitOptions) -> None:
     check_destination(output, file, table=True)
-    method, source = _method(fitting), _read(file, reading)
+    method, source = one_method(fitting), _read(file, reading)
     completion = tables.Completion(source, tables.separator_for(output))
     require_space(output, completion.size, completion.cells)
     model = _fit(source.data, method, fitting)
@@ -35,13 +36,13 @@ def complete(file: Path, output: Path | None, reading: ReadOptions, fitting: Fit
         for done, text in completion.parts(model):
             stream.write(text)
             show(done, "")
-    _say(f"Wrote {completion.cells:,} probabilities to {output or 'standard output'}.")
+    _say_written(completion.cells, output)
     _say(SAMPLING_NOTE)
 
 
 def fit(file: Path, output: Path, reading: ReadOptions, fitting: FitOptions) -> None:
     check_destination(output, file, table=False)
-    method = _method(fitting)
+    method = one_method(fitting)
     _fit(_read(file, reading).data, method, fitting).save(output)
     _say(f"Saved the model to {output}.")
 
@@ -60,17 +61,18 @@ def predict(
     known = model.rows.labels, model.cols.labels
     rows, cols = read_pairs(pairs, known, names, reading.header, reading.encoding)
     labels = rows.distinct[rows.codes], cols.distinct[cols.codes]
-    low, high = model.interval(*labels, level, unknown)
-    numbers = {"probability": model.predict(*labels, unknown), "low": low, "high": high}
+    numbers = {"probability": model.predict(*labels, unknown)}
+    if model.has_posterior:
+        numbers["low"], numbers["high"] = model.interval(*labels, level, unknown)
     with open_destination(output) as stream:
         stream.writelines(tables.listed_cells(rows, cols, numbers, tables.separator_for(output)))
-    _say(f"Wrote {len(low):,} probabilities to {output or 'standard output'}.")
+    _say_written(len(rows.codes), output)
 
 
 def evaluate(
     file: Path, reading: ReadOptions, fitting: FitOptions, test: float, *, as_json: bool
 ) -> None:
-    methods = {fitting.method: _method(fitting), "offsets": onebit.Bayesian(rank=0, pattern=False)}
+    methods = named_methods(fitting) | {"offsets": onebit.Bayesian(rank=0, pattern=False)}
     train, held = _read(file, reading).data.split(test, fitting.seed)
     results = {}
     for name, method in methods.items():
@@ -83,6 +85,24 @@ def evaluate(
         typer.echo(json.dumps(results, indent=2))
     else:
         typer.echo(tables.score_table(results))
+
+
+def reproduce(
+    folder: Path, trials: int | None, ratings: Path | None, processes: int | None, *, quick: bool
+) -> None:
+    from onebit.reproduce import figures, run
+
+    trials = trials or (1 if quick else run.PAPERS_TRIALS)
+    planned = run.plan(trials, ratings, quick=quick)
+    folder.mkdir(parents=True, exist_ok=True)
+    check_destination(folder / "recovery.csv", table=True)
+    with bar("Reproducing") as show:
+        results = run.run(planned, processes, show)
+    written = figures.write(results, folder)
+    typer.echo(figures.summary(results))
+    _say(f"Wrote {', '.join(written)} to {folder}.")
+    if ratings is None:
+        _say("For Table 1 and Davenport's protocol, name MovieLens 100k's u.data with --movielens.")
 
 
 def _read(file: Path, options: ReadOptions) -> Reading:
@@ -106,23 +126,24 @@ def _read(file: Path, options: ReadOptions) -> Reading:
     return source
 
 
-def _method(options: FitOptions) -> onebit.Bayesian:
-    limits = {"tol": options.tol, "max_sweeps": options.max_sweeps}
-    return onebit.Bayesian(
-        options.rank,
-        LINKS[options.link](),
-        options.offsets,
-        "auto" if options.pattern else False,
-        **{name: limit for name, limit in limits.items() if limit is not None},  # type: ignore[arg-type]
-    )
-
-
 def _fit(
-    data: onebit.Observations, method: onebit.Bayesian, options: FitOptions, name: str = "the model"
+    data: onebit.Observations, method: Method, options: FitOptions, name: str = "the model"
 ) -> onebit.Model:
     model = onebit.fit(data, method, threads=options.threads, seed=options.seed, progress=True)
-    _say(f"Fitted {name}: rank {model.rank}, in {model.diagnostics.iterations} iterations.")
+    ended = model.diagnostics
+    course = _count(ended.iterations, "iteration")
+    course += "" if ended.gap is None else f", within {ended.gap:.1e} of the optimum"
+    chosen = "".join(f" Chose --{name} {value:.6g}." for name, value in ended.chosen.items())
+    _say(f"Fitted {name}: rank {model.rank}, in {course}.{chosen}")
     return model
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
+
+
+def _say_written(cells: int, output: Path | None) -> None:
+    _say(f"Wrote {_count(cells, 'probability', 'probabilities')} to {output or 'standard output'}.")
 
 
 def _say(message: str) -> None:

@@ -10,6 +10,11 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
+METHODS = (
+    *("bayesian", "rank-constrained", "nuclear-penalized"),
+    *("nuclear-constrained", "max-norm", "squared-loss"),
+)
+
 DataFile: TypeAlias = Annotated[Path, typer.Argument(help="A long or wide table of answers.")]
 Output: TypeAlias = Annotated[
     Path | None, typer.Option("--output", "-o", help="The CSV file to write, or standard output.")
@@ -22,6 +27,7 @@ def _option(panel: str, text: str, *flags: str, **settings: Any) -> Any:
 
 _reading = functools.partial(_option, "Reading")
 _fitting = functools.partial(_option, "Fitting")
+_published = functools.partial(_option, "Published methods")
 
 
 @dataclass(frozen=True)
@@ -59,15 +65,30 @@ class ReadOptions(PairOptions):
 class FitOptions:
     """The method's settings, and the arguments of `onebit.fit`."""
 
-    method: Annotated[Literal["bayesian"], _fitting("The estimator.")] = "bayesian"
+    method: Annotated[
+        list[str] | None, _fitting(f"{', '.join(METHODS)}. The first is the default.")
+    ] = None
     rank: Annotated[int | None, _fitting("Number of factors. Chosen if left out.")] = None
-    link: Annotated[Literal["logistic", "probit"], _fitting("The link function.")] = "logistic"
+    link: Annotated[Literal["logistic", "probit"] | None, _fitting("Logistic if left out.")] = None
+    sigma: Annotated[float | None, _fitting("The link's scale. 1 if left out.")] = None
     offsets: Annotated[
-        Literal["both", "rows", "cols", "none"], _fitting("Which lines have an offset.")
-    ] = "both"
-    pattern: Annotated[bool, _fitting("Learn from which cells are observed.")] = True
-    tol: Annotated[float | None, _fitting("Stop when a sweep changes less than this.")] = None
-    max_sweeps: Annotated[int | None, _fitting("Stop here regardless.")] = None
+        Literal["both", "rows", "cols", "none"] | None,
+        _fitting("Which lines have an offset: both for bayesian, none for the others."),
+    ] = None
+    pattern: Annotated[
+        bool | None, _fitting("Learn from which cells are observed.", "--pattern/--no-pattern")
+    ] = None
+    tol: Annotated[float | None, _fitting("The change or duality gap at which to stop.")] = None
+    max_sweeps: Annotated[int | None, _fitting("Stop bayesian here regardless.")] = None
+    lam: Annotated[float | None, _published("The nuclear penalty. Chosen if left out.")] = None
+    radius: Annotated[float | None, _published("The norm's limit. Chosen if left out.")] = None
+    alpha: Annotated[float | None, _published("A bound on every latent value.")] = None
+    solver: Annotated[
+        Literal["refined", "greedy"] | None, _published("Of rank-constrained. Refined if left out.")
+    ] = None
+    ridge: Annotated[float | None, _published("Of the refined solver. Chosen if left out.")] = None
+    steps: Annotated[int | None, _published("Of the greedy solver. The rank if left out.")] = None
+    max_rounds: Annotated[int | None, _published("Stop here regardless.")] = None
     threads: Annotated[int | None, _fitting("One for each core if left out.")] = None
     seed: Annotated[int, _fitting("Seeds the start, and any split.")] = 0
 

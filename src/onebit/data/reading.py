@@ -154,7 +154,8 @@ def _wide(table: Table, layout: Wide, coding: Coding) -> Cells:
         if len(names.distinct) < len(values):
             twice = names.distinct[np.bincount(names.codes).argmax()]
             raise InputError(
-                f"Two columns of {table.name} are headed {twice!r}. Rename one, or `ignore` it by its number."
+                f"Two columns of {table.name} are headed {twice!r}. Rename one, or `ignore` it by "
+                "its number."
             )
         cols = label_margin([names], parse=True)
     for kind, (labels, positions) in ("row", rows), ("column", cols):

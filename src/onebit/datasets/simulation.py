@@ -94,9 +94,16 @@ def simulate(
         left = np.column_stack([left, rng.normal(0, offsets, shape[0]), np.ones(shape[0])])
         right = np.column_stack([right, np.ones(shape[1]), rng.normal(0, offsets, shape[1])])
     truth = Truth(left, right, link)
-    rows, cols = _draw_cells(shape, count, sampling, rng)
+    return draw_answers(truth, count, sampling, rng), truth
+
+
+def draw_answers(
+    truth: Truth, count: int, sampling: object, rng: np.random.Generator
+) -> Observations:
+    """Sample cells as `simulate` does, and an answer in each."""
+    rows, cols = _draw_cells(truth.shape, count, sampling, rng)
     answers = rng.random(count) < truth.predict(rows, cols)
-    return Observations(rows, cols, answers, shape=shape), truth
+    return Observations(rows, cols, answers, shape=truth.shape)
 
 
 def _draw_cells(

@@ -1,4 +1,4 @@
-"""What the published methods share: their settings, running a solver, and tuning on held-out answers."""
+"""What the published methods share: settings, running a solver, and tuning on held-out answers."""
 
 import itertools
 import math

@@ -64,7 +64,7 @@ def look_outside(
         return scales[axis] * objective.across(axis, scales[1 - axis] * dense, slope.forces)
 
     def beyond(axis: int, dense: Point) -> Point:
-        return dense - spans[axis] @ (spans[axis].T @ dense)
+        return np.asarray(dense - spans[axis] @ (spans[axis].T @ dense))
 
     short = ROWS if objective.shape[ROWS] < objective.shape[COLS] else COLS
     long = 1 - short

@@ -26,7 +26,7 @@ PATH_ROUNDS, PATH_TOL = 3, 1e-2  # a warm start needs little to rank its setting
 
 @dataclass(frozen=True)
 class Convex(Published):
-    """Minimises the mean loss with a norm held down, and certifies the result by its duality gap."""
+    """Minimises the mean loss with a norm held down, and certifies that by the duality gap."""
 
     size: ClassVar[str]  # the name of the setting that `None` leaves to be tuned
 
@@ -62,9 +62,10 @@ class Convex(Published):
 
         return walk(self.path(objective, rng), attempt, objective.zero())
 
-
-def _rising_radii(unit: float) -> Iterable[float]:
-    return (unit * 0.1 * 1.4**step for step in range(PATH_LENGTH))
+    def _rising_radii(self, unit: float) -> Iterable[float]:
+        """`unit` is the radius that a rank-1 matrix of ones needs."""
+        entry = min(self.link.sigma, getattr(self, "alpha") or math.inf)  # noqa: B009
+        return (unit * entry * 0.1 * 1.4**step for step in range(PATH_LENGTH))
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ class NuclearConstrained(Convex):
         return Ball(2 * size, each_line=False)
 
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
-        return _rising_radii(self.link.sigma * math.sqrt(math.prod(objective.shape)))
+        return self._rising_radii(math.sqrt(math.prod(objective.shape)))
 
 
 @dataclass(frozen=True)
@@ -141,4 +142,4 @@ class MaxNorm(Convex):
         return Ball(size, each_line=True)
 
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
-        return _rising_radii(self.link.sigma)
+        return self._rising_radii(1)

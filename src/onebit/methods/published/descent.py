@@ -25,6 +25,10 @@ class Round(NamedTuple):
     promise: float  # how much more the objective could fall at this rank, roughly
 
 
+def placed(norm: Norm, free: Point) -> Point:
+    return np.hstack([free[:, :OFFSETS], norm.place(free[FACTORS])])
+
+
 def descend(
     objective: Objective,
     norm: Norm,
@@ -35,15 +39,12 @@ def descend(
 ) -> Round:
     """`weights` are the lines' `lam_i`, for the preconditioner."""
 
-    def placed(free: Point) -> Point:
-        return np.hstack([free[:, :OFFSETS], norm.place(free[FACTORS])])
-
     def evaluate(free: Point) -> tuple[float, Point]:
-        allowed = placed(free)
+        allowed = placed(norm, free)
         _, value, gradient, _ = objective.slope(allowed)
         return value + norm.pull_back(free[FACTORS], allowed[FACTORS], gradient[FACTORS]), gradient
 
-    point = placed(point)
+    point = placed(norm, point)
     curvature = objective.curvature(point)
     inverse = np.empty_like(point)
     inverse[:, :OFFSETS] = objective.has_offset / (curvature[:, :OFFSETS] + objective.ridge)
@@ -51,7 +52,7 @@ def descend(
     # Far out in a link's tail the curvature vanishes, and would allow a step without end.
     inverse[FACTORS] = 1 / (whole + 1e-2 * whole.mean(axis=0) + 1e-30)
     point, promise = minimise(evaluate, point, inverse, reduction=reduction, most_steps=most_steps)
-    return Round(placed(point), promise)
+    return Round(placed(norm, point), promise)
 
 
 def into_box(objective: Objective, point: Point, loss: float) -> tuple[Point, float]:

@@ -1,4 +1,4 @@
-"""The largest singular values of an operator, by block Lanczos: the kernels multiply 16 at a time."""
+"""The largest singular values of an operator, by block Lanczos: kernels multiply 16 at a time."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Spectrum(NamedTuple):
 def top_singular(
     gram: Callable[[Point], Point], start: Point, enough: Callable[[float, float], bool]
 ) -> Spectrum:
-    """`gram` applies A'A. Stops when `enough(largest value, its ceiling)`, or the space is spent."""
+    """`gram` applies A'A. Stops at `enough(largest value, its ceiling)`, or a spent space."""
     size, width = start.shape
     basis, block = np.empty((size, 0)), np.linalg.qr(start).Q
     projected = np.empty((0, 0))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from onebit.engines.interface import COLS, ROWS
 from onebit.methods.published.certificate import Outside, look_outside, tangent_bound
-from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
+from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box, placed
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.norms import Norm
 from onebit.methods.published.objective import Objective
@@ -31,6 +31,7 @@ def lifted_descent(
 ) -> Iterator[Iterate]:
     """Rounds without end. `tol` only tells them how finely to work."""
     best_bound, gap = 0.0, 1.0  # no loss is negative
+    point = placed(norm, point)
     weights = _floored(norm.weights(point[FACTORS], objective.slope(point).gradient[FACTORS]), gap)
 
     def enough(value: float, ceiling: float) -> bool:
@@ -68,7 +69,7 @@ def _alive(factors: Point, gradient: Point, curvature: Point, weights: Point) ->
 
 
 def _new_factors(objective: Objective, outside: Outside, curvature: Point) -> Point:
-    """Half a Newton step along each pair worth adding, taking a cell's curvature as row x column."""
+    """Half a Newton step along each pair worth adding, with a cell's curvature as row x column."""
     worth = outside.values > 1
     directions = outside.directions[:, worth]
     by_line = [side[:, axis] for axis, side in enumerate(objective.sides(curvature))]

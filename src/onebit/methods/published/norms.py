@@ -14,8 +14,8 @@ from onebit.methods.published.lbfgs import Point
 
 
 def nuclear_norm(factors: Point, rows: int) -> float:
-    left, right = (np.linalg.qr(side, mode="r") for side in np.split(factors, [rows]))
-    return float(np.linalg.svd(left @ right.T, compute_uv=False).sum())
+    left, right = np.linalg.qr(factors[:rows], "r"), np.linalg.qr(factors[rows:], "r")
+    return float(np.linalg.svdvals(left @ right.T).sum())
 
 
 def _by_line(first: Point, second: Point) -> Point:
@@ -75,12 +75,12 @@ class Penalty(Norm):
 class Ball(Norm):
     """A limit on the squared length of each line, or on their sum.
 
-    A limit that pressed at the last round's end is held exactly, which keeps the round smooth.
+    A limit is held exactly, which keeps a round smooth, until its multiplier turns negative.
     """
 
     def __init__(self, limit: float, *, each_line: bool) -> None:
         self.limit, self.each_line = limit, each_line
-        self._held: NDArray[np.bool_] = np.zeros((1, 1), bool)
+        self._held: NDArray[np.bool_] = np.ones((1, 1), bool)
 
     def place(self, free: Point) -> Point:
         return free * self._stretch(free)[0]
@@ -92,9 +92,10 @@ class Ball(Norm):
         return 0.0
 
     def weights(self, factors: Point, gradient: Point) -> Point:
-        at_limit = self._summed(factors, factors) > (1 - 1e-9) * self.limit
+        squares = self._summed(factors, factors)
+        at_limit = squares > (1 - 1e-9) * self.limit
         multipliers = -self._summed(gradient, factors) / self.limit * at_limit
-        self._held = multipliers > 0
+        self._held = (multipliers > 0) | (squares == 0)
         return np.broadcast_to(np.maximum(multipliers, 0), (len(factors), 1))
 
     def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:

@@ -87,7 +87,7 @@ class Objective:
             self.engine.evaluate(axis, own, other, self.link, curvatures=True)
             parts.append(self.engine.multiply(axis, other**2) / self.engine.trials)
         if self.box:
-            pressing = (self.box.forces(*sides)[1] != 0) * self.box.stiffness
+            pressing = self.box.forces(*sides)[1].astype(bool) * self.box.stiffness
             parts[ROWS] += pressing @ sides[COLS] ** 2
             parts[COLS] += pressing.T @ sides[ROWS] ** 2
         return np.vstack(parts)

@@ -112,7 +112,7 @@ class RankConstrained(Published):
     def _tune(
         self, engine: Engine, rng: np.random.Generator, report: Reporter
     ) -> Trial[tuple[int, float]]:
-        """Raise the rank while that helps. At each, walk the ridge down from just above the last best."""
+        """Raise the rank while that helps. At each, walk the ridge down from near the last best."""
         kept, held = hold_out(engine, rng)
         objective = self.objective(kept)
         ridge = zero_lam(objective, rng) * RIDGE_STEP**2 if self.ridge is None else self.ridge
