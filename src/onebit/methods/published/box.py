@@ -16,6 +16,7 @@ SCAN_CELLS = 2**19
 NEAR = 0.95  # of alpha: cells this close are watched too, which saves rounds
 CELLS_PER_LINE = 20  # at most this many for each row and column are added in one scan
 STIFFEST = 1e4
+PATIENCE = 10  # rounds for which a slack cell stays watched, or the next round escapes through it
 
 
 def largest_entries(
@@ -58,6 +59,7 @@ class Box:
         self.largest = 0.0  # at the last scan, or a bound on it that is below alpha
         self._watch(np.zeros(0, np.int64), np.zeros(0))
         self._shift = np.inf
+        self._idle = np.zeros(0, int)
 
     @property
     def shrink(self) -> float:
@@ -81,17 +83,22 @@ class Box:
         if self.alpha == np.inf:
             return
         forces = self.forces(left, right)[1].data
+        most = len(self._cells) + CELLS_PER_LINE * sum(self.shape)
+        near, self.largest = largest_entries(left, right, NEAR * self.alpha, most)
+
         shift = np.abs(forces - self._multipliers).max(initial=0) / self.stiffness
-        if shift > self._shift / 2:  # multipliers settle faster under a stiffer penalty
+        escaped = self.largest - self.alpha > 2 * shift  # through a cell that was not watched
+        if shift > self._shift / 2 and not escaped:  # a stiffer penalty settles faster
             self.stiffness = min(2 * self.stiffness, self._stiffest)
         self._shift = shift or np.inf
 
-        pressing = forces != 0
-        most = 2 * len(self._cells) + CELLS_PER_LINE * sum(self.shape)
-        near, self.largest = largest_entries(left, right, NEAR * self.alpha, most)
-        cells = np.union1d(self._cells[pressing], near)
-        multipliers = np.zeros(len(cells))
-        multipliers[np.searchsorted(cells, self._cells[pressing])] = forces[pressing]
+        idle = np.where(forces == 0, self._idle + 1, 0)
+        kept = idle <= PATIENCE
+        cells = np.union1d(self._cells[kept], near)
+        places = np.searchsorted(cells, self._cells[kept])
+        multipliers, self._idle = np.zeros(len(cells)), np.zeros(len(cells), int)
+        multipliers[places], self._idle[places] = forces[kept], idle[kept]
+        self._idle[np.searchsorted(cells, near)] = 0
         self._watch(cells, multipliers)
 
     def _watch(self, cells: NDArray[np.int64], multipliers: Point) -> None:
