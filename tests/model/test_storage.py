@@ -27,9 +27,11 @@ def test_files_of_released_versions_give_their_recorded_answers(record):
     )
     cells = expected["rows"], expected["cols"]
     np.testing.assert_allclose(model.predict(*cells, "prior"), expected["predict"], atol=1e-6)
-    np.testing.assert_allclose(
-        model.interval(*cells, unknown="prior"), expected["interval"], atol=1e-6
-    )
+    assert model.has_posterior == ("interval" in expected)
+    if model.has_posterior:
+        np.testing.assert_allclose(
+            model.interval(*cells, unknown="prior"), expected["interval"], atol=1e-6
+        )
     assert repr(model) == expected["repr"]
 
 

@@ -10,7 +10,7 @@ class Diagnostics:
     Attributes:
         converged: Whether the stopping rule was met.
         iterations: How many iterations ran. For `Bayesian` they are sweeps.
-        objective: The last value in `history`.
+        objective: That of the returned iterate: the last in `history`, if the fit converged.
         gap: For a convex method, a bound on how far `objective` is above the optimum.
         history: The objective after each iteration. For `Bayesian` it is the mean loss of each
             answer, predicted with its own effect removed. That flatters short rows, so it is no

@@ -19,7 +19,7 @@ ALPHA = 1.0
 LOOSE: dict[str, Any] = {"tol": 1e-2, "max_rounds": 40}
 
 
-def _papers_problem(
+def papers_problem(
     size: int, rank: int, observed: float, link: Link, seed: int
 ) -> tuple[onebit.Observations, Truth]:
     """Ni and Gu's: uniform factors, scaled so that the largest entry is 1."""
@@ -33,7 +33,7 @@ def recovery(
     size: int, rank: int, observed: float, sigma: float, baselines: bool, seed: int
 ) -> Records:
     """A point of Figure 1, or with the baselines one of Figure 2."""
-    data, truth = _papers_problem(size, rank, observed, onebit.Probit(sigma), seed)
+    data, truth = papers_problem(size, rank, observed, onebit.Probit(sigma), seed)
     known: dict[str, Any] = {"alpha": ALPHA, "link": truth.link}
     methods = {
         "Algorithm 1": onebit.RankConstrained(rank, solver="greedy", **known),
@@ -62,7 +62,7 @@ def recovery(
 
 def greedy_course(size: int, rank: int, link: Link, steps: int, seed: int) -> Records:
     """Algorithm 1's loss after each step, beside a rank-r optimum and Theorem 3.5's promise."""
-    data, truth = _papers_problem(size, rank, 0.5, link, seed)
+    data, truth = papers_problem(size, rank, 0.5, link, seed)
 
     def fitted(**settings: Any) -> onebit.Model:
         method = onebit.RankConstrained(rank, ALPHA, link=link, **settings)

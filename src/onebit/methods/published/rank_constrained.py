@@ -73,7 +73,8 @@ class RankConstrained(Published):
     def _greedy(
         self, objective: Objective, rng: np.random.Generator, report: Reporter
     ) -> tuple[Point, Diagnostics]:
-        steps, chosen = self.steps or self.rank, {}
+        steps = self.steps or self.rank
+        chosen: dict[str, float] = {}
         if steps is None:
             kept, held = hold_out(objective.engine, rng)
             smaller = self.objective(kept)
@@ -84,7 +85,7 @@ class RankConstrained(Published):
 
             ranks = range(1, min(*objective.shape, RANKS[-1]) + 1)
             steps = walk(ranks, attempt, best_offsets(smaller), patience=2).setting
-            chosen["rank"] = float(steps)
+            chosen["rank"] = steps
         history: list[float] = []
         point = best_offsets(objective)
         for point, value, _ in itertools.islice(greedy_steps(objective, point, EXACT, rng), steps):  # noqa: B020
@@ -98,7 +99,7 @@ class RankConstrained(Published):
         chosen = {}
         if self.rank is None or self.ridge is None:
             _, (rank, ridge), start = self._tune(objective.engine, rng, report)
-            settings = {"rank": float(rank), "ridge": ridge}
+            settings = {"rank": rank, "ridge": ridge}
             chosen = {
                 name: value for name, value in settings.items() if getattr(self, name) is None
             }
