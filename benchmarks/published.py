@@ -89,8 +89,8 @@ def scale_settings(shape, lam_max):
     return {
         "RankConstrained": {"rank": RANK, "ridge": 0.2 * lam_max},
         "NuclearPenalized": {"lam": 0.6 * lam_max},
-        "NuclearConstrained": {"radius": 2.5 * math.sqrt(math.prod(shape))},
-        "MaxNorm": {"radius": 2.5},
+        "NuclearConstrained": {"radius": 1.2 * math.sqrt(math.prod(shape))},
+        "MaxNorm": {"radius": 1.0},
         "SquaredLoss": {"lam": 1.2 * lam_max},
     }
 
@@ -98,6 +98,7 @@ def scale_settings(shape, lam_max):
 def fit_at_scale(name, shape, count):
     data, truth = onebit.datasets.simulate(shape, RANK, count / math.prod(shape))
     method = getattr(onebit, name)(**scale_settings(shape, onebit.lam_max(data))[name])
+    onebit.fit(np.eye(RANK), method)  # loads the code
     model, seconds = timed(onebit.fit, data, method, threads=1)
     cells = [np.random.default_rng(axis).integers(shape[axis], size=100_000) for axis in (0, 1)]
     correlation = np.corrcoef(model.latent(*cells), truth.latent(*cells))[0, 1]

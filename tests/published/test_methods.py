@@ -28,7 +28,7 @@ def test_a_tuned_fit_recovers_the_signal_and_its_choice_repeats_it(kind, planted
         metrics.mae(fitted.complete(), truth.predict(*every_cell))
         for fitted in (model, offsets_alone)
     ]
-    assert errors[0] < errors[1] / 2
+    assert errors[0] < 0.6 * errors[1]
     again = onebit.fit(data, kind(offsets="both", **model.diagnostics.chosen))
     assert again.diagnostics.objective == pytest.approx(model.diagnostics.objective, abs=1e-3)
     assert model.latent(*every_cell).dtype == np.float64

@@ -8,7 +8,6 @@ H = G + W, every allowed matrix costs at least
 and the last term needs only the largest singular value of H, with its lines weighted by the norm.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,8 @@ from onebit.methods.published.lanczos import top_singular
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.objective import Objective, Slope
 from onebit.model.side import OFFSETS
+
+SETTLED = 0.1
 
 
 class Outside(NamedTuple):
@@ -48,10 +49,10 @@ def look_outside(
     point: Point,
     slope: Slope,
     weights: Point,
-    enough: Callable[[float, float], bool],
+    tol: float,
     rng: np.random.Generator,
 ) -> Outside:
-    """Search H where the factors do not reach. `enough` is as for `top_singular`.
+    """Search H where the factors do not reach.
 
     On their span H has as many singular values of 1 as there are factors. That cluster would stall
     Lanczos, so the span is dealt with exactly, and the two parts are joined by the bound
@@ -65,6 +66,18 @@ def look_outside(
 
     def beyond(axis: int, dense: Point) -> Point:
         return np.asarray(dense - spans[axis] @ (spans[axis].T @ dense))
+
+    images = [across(axis, spans[1 - axis]) for axis in AXES]
+    # A factor far from its value of 1 would loosen the bound, and hide a direction worth adding.
+    row_turn, values, col_turn = np.linalg.svd(spans[ROWS].T @ images[ROWS], full_matrices=False)
+    settled = np.abs(values - 1) < SETTLED
+    turns = row_turn[:, settled], col_turn.T[:, settled]
+    spans = [span @ turn for span, turn in zip(spans, turns, strict=True)]
+    leaks = [_largest(beyond(axis, images[axis] @ turns[1 - axis])) for axis in AXES]
+
+    def enough(value: float, ceiling: float) -> bool:
+        """Finer than the span's own error would not tighten the bound."""
+        return ceiling - value < max(abs(value - 1) / 2, tol / 2, *leaks)
 
     short = ROWS if objective.shape[ROWS] < objective.shape[COLS] else COLS
     long = 1 - short
@@ -80,12 +93,7 @@ def look_outside(
     partners = beyond(long, across(long, beyond(short, spectrum.vectors)))
     pair = {short: spectrum.vectors, long: -partners / np.maximum(spectrum.values, 1e-30)}
     directions = np.vstack([scales[axis] * pair[axis] for axis in AXES])
-
-    images = [across(axis, spans[1 - axis]) for axis in AXES]
-    sizes = [
-        [_largest(spans[ROWS].T @ images[ROWS]), _largest(beyond(COLS, images[COLS]))],
-        [_largest(beyond(ROWS, images[ROWS])), spectrum.ceiling],
-    ]
+    sizes = [[values[settled].max(initial=0), leaks[COLS]], [leaks[ROWS], spectrum.ceiling]]
     return Outside(spectrum.values, directions, _largest(np.array(sizes)))
 
 

@@ -83,7 +83,9 @@ class NuclearPenalized(Convex):
     size = "lam"
 
     def norm(self, size: float) -> Norm:
-        return Penalty(size)
+        # Shrinking the optimum cannot help, so its cost is at most the mean of -x * loss'(x).
+        latent = np.linspace(0, 10 * self.link.sigma, 1001)
+        return Penalty(size, 1.001 * float(np.max(-latent * self.link.loss_terms(latent)[1])))
 
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
         highest = zero_lam(objective, rng)

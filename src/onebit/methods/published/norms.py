@@ -33,12 +33,20 @@ class Norm(ABC):
         """Turn the gradient at `placed` into that at `free`, in place. Returns the value to add."""
 
     @abstractmethod
-    def weights(self, factors: Point, gradient: Point) -> Point:
-        """End a round, and return each line's `lam_i`, as a column."""
+    def weights(self, factors: Point, gradient: Point, slack: float) -> Point:
+        """End a round, and return each line's `lam_i`, as a column.
+
+        Any positive weights give a true bound, and a few near zero would spoil it. So the lowest
+        are raised, at a cost to the bound of at most `slack`.
+        """
 
     def cost(self, factors: Point, rows: int) -> float:
         """What the matrix adds to the objective."""
         return 0.0
+
+    def crowding(self, factors: Point, curvature: Point, weights: Point) -> Point:
+        """How fast each line's weight rises as a new factor takes up half its squared length."""
+        return np.zeros(len(factors))
 
     @abstractmethod
     def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
@@ -49,10 +57,10 @@ class Norm(ABC):
 
 
 class Penalty(Norm):
-    """lam * nuclear norm."""
+    """lam * nuclear norm, which is known to be at most `most_cost` at the optimum."""
 
-    def __init__(self, lam: float) -> None:
-        self.lam = lam
+    def __init__(self, lam: float, most_cost: float = np.inf) -> None:
+        self.lam, self.most_cost = lam, most_cost
 
     def place(self, free: Point) -> Point:
         return free
@@ -61,15 +69,16 @@ class Penalty(Norm):
         gradient += self.lam * free
         return self.lam / 2 * float(_by_line(free, free).sum())
 
-    def weights(self, factors: Point, gradient: Point) -> Point:
+    def weights(self, factors: Point, gradient: Point, slack: float) -> Point:
         return np.full((len(factors), 1), self.lam)
 
     def cost(self, factors: Point, rows: int) -> float:
         return self.lam * nuclear_norm(factors, rows)
 
     def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
-        # Shrinking the dual point to be feasible shrinks the concave dual by no more.
-        return tangent * (self.lam / max(self.lam, spectral * float(weights[0, 0])))
+        # The optimum gains at most `excess` times its own cost, which its objective also bounds.
+        excess = max(spectral * float(weights[0, 0]) / self.lam - 1, 0)
+        return tangent - excess * min(tangent / (1 + excess), self.most_cost)
 
 
 class Ball(Norm):
@@ -91,12 +100,19 @@ class Ball(Norm):
         gradient *= stretch
         return 0.0
 
-    def weights(self, factors: Point, gradient: Point) -> Point:
+    def weights(self, factors: Point, gradient: Point, slack: float) -> Point:
         squares = self._summed(factors, factors)
         at_limit = squares > (1 - 1e-9) * self.limit
         multipliers = -self._summed(gradient, factors) / self.limit * at_limit
         self._held = (multipliers > 0) | (squares == 0)
-        return np.broadcast_to(np.maximum(multipliers, 0), (len(factors), 1))
+        floor = 2 * slack / (self.limit * len(multipliers))
+        return np.broadcast_to(np.maximum(multipliers, floor), (len(factors), 1))
+
+    def crowding(self, factors: Point, curvature: Point, weights: Point) -> Point:
+        if not self.each_line:  # the room comes from all the lines, and none feels it
+            return super().crowding(factors, curvature, weights)
+        bend = _by_line(curvature + weights, factors**2)
+        return np.asarray(self._held * bend / self.limit**2).ravel()
 
     def lower_bound(self, tangent: float, weights: Point, spectral: float) -> float:
         return tangent - spectral * self.limit / 2 * float(
