@@ -1,7 +1,6 @@
 """The published methods: against dense proximal gradient, at scale, and tuning themselves."""
 
 import argparse
-import itertools
 import math
 import multiprocessing
 import resource
@@ -38,8 +37,9 @@ def proximal_gradient(data, lam):
         return whole
 
     matrix = ahead = np.zeros(data.shape)
-    pace, last = 1.0, math.inf
-    for steps in itertools.count(1):
+    pace, last, steps = 1.0, math.inf, 0
+    while True:
+        steps += 1
         left, values, right = np.linalg.svd(ahead - step * gradient(ahead), full_matrices=False)
         values = values[values > step * lam] - step * lam
         before, matrix = matrix, left[:, : len(values)] * values @ right[: len(values)]

@@ -24,7 +24,7 @@ from onebit.model.side import OFFSETS
 
 REDUCTION, MOST_STEPS = 0.1, 40  # of one round's descent
 MOST_NEW = LANES - OFFSETS  # so that the first factors share one vector with the offsets
-SLACK = 0.02  # of the gap, which the bound gives up to stay well scaled
+SLACK = 0.02  # of the gap
 ROUNDING = 1e-13  # of the sums behind the gap
 
 

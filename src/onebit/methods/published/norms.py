@@ -14,7 +14,7 @@ from onebit.methods.published.lbfgs import Point
 
 
 def nuclear_norm(factors: Point, rows: int) -> float:
-    left, right = np.linalg.qr(factors[:rows], "r"), np.linalg.qr(factors[rows:], "r")
+    left, right = (np.asarray(np.linalg.qr(side, "r")) for side in np.split(factors, [rows]))
     return float(np.linalg.svdvals(left @ right.T).sum())
 
 
@@ -36,8 +36,7 @@ class Norm(ABC):
     def weights(self, factors: Point, gradient: Point, slack: float) -> Point:
         """End a round, and return each line's `lam_i`, as a column.
 
-        Any positive weights give a true bound, and a few near zero would spoil it. So the lowest
-        are raised, at a cost to the bound of at most `slack`.
+        The next round may miss the optimum by `slack`.
         """
 
     def cost(self, factors: Point, rows: int) -> float:
@@ -85,28 +84,31 @@ class Ball(Norm):
     """A limit on the squared length of each line, or on their sum.
 
     A limit is held exactly, which keeps a round smooth, until its multiplier turns negative.
+    Inside a limit nothing would fix the factors, so they also carry a ridge that fades with the gap.
     """
 
     def __init__(self, limit: float, *, each_line: bool) -> None:
         self.limit, self.each_line = limit, each_line
         self._held: NDArray[np.bool_] = np.ones((1, 1), bool)
+        self._ridge = 0.0
 
     def place(self, free: Point) -> Point:
         return free * self._stretch(free)[0]
 
     def pull_back(self, free: Point, placed: Point, gradient: Point) -> float:
         stretch, on_edge = self._stretch(free)
+        gradient += self._ridge * placed
         gradient -= on_edge * self._summed(gradient, placed) / self.limit * placed
         gradient *= stretch
-        return 0.0
+        return self._ridge / 2 * float(_by_line(placed, placed).sum())
 
     def weights(self, factors: Point, gradient: Point, slack: float) -> Point:
         squares = self._summed(factors, factors)
         at_limit = squares > (1 - 1e-9) * self.limit
         multipliers = -self._summed(gradient, factors) / self.limit * at_limit
-        self._held = (multipliers > 0) | (squares == 0)
-        floor = 2 * slack / (self.limit * len(multipliers))
-        return np.broadcast_to(np.maximum(multipliers, floor), (len(factors), 1))
+        self._held = (multipliers > self._ridge) | (squares == 0)
+        ridge, self._ridge = self._ridge, 2 * slack / (self.limit * len(multipliers))
+        return np.broadcast_to(np.maximum(multipliers, ridge or self._ridge), (len(factors), 1))
 
     def crowding(self, factors: Point, curvature: Point, weights: Point) -> Point:
         if not self.each_line:  # the room comes from all the lines, and none feels it
