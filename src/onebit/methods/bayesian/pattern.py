@@ -3,10 +3,10 @@
 import numpy as np
 
 from onebit.engines.interface import AXES, Array, Engine
-from onebit.methods.bayesian.beliefs import NARROWEST
+from onebit.methods.bayesian.factorisation import width_for
 from onebit.methods.spectral import singular_vectors
 
-MOST_VECTORS = 8
+MOST_VECTORS = 32
 PARTNERS_PER_VECTOR = 12
 
 
@@ -19,11 +19,11 @@ def pattern_features(engine: Engine, rng: np.random.Generator) -> list[Array]:
 
     All but the constant are standardised, and are zero for a line with no observations.
     """
-    vectors = singular_vectors(engine, NARROWEST, rng, by_scores=False)
     # With few partners the vectors would spell out which cells a line has, and a cell that is
     # asked about is never among them: the features would differ between fitting and predicting.
-    fewest = min(np.count_nonzero(counts) for counts in engine.counts)
+    fewest = min(int(np.count_nonzero(counts)) for counts in engine.counts)
     used = min(MOST_VECTORS, fewest // PARTNERS_PER_VECTOR)
+    vectors = singular_vectors(engine, width_for(used), rng, by_scores=False)
     features = constant_features(engine)
     for axis in AXES:
         counts = engine.counts[axis]

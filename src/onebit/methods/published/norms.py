@@ -84,7 +84,7 @@ class Ball(Norm):
     """A limit on the squared length of each line, or on their sum.
 
     A limit is held exactly, which keeps a round smooth, until its multiplier turns negative.
-    Inside a limit nothing would fix the factors, so they also carry a ridge that fades with the gap.
+    Inside a limit nothing would fix the factors, so they carry a ridge that fades with the gap.
     """
 
     def __init__(self, limit: float, *, each_line: bool) -> None:
