@@ -70,7 +70,7 @@ def fit(
             stacklevel=2,
         )
     rows, cols = map(Side, (data.row_labels, data.col_labels), estimate.posteriors)
-    return Model(rows, cols, estimate.link, estimate.diagnostics)
+    return Model(rows, cols, estimate.link, estimate.diagnostics, estimate.variance_share)
 
 
 def _bytes_per_observation(data: Observations, method: Method) -> int:

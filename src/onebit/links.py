@@ -22,13 +22,17 @@ class Link:
     cdf: ClassVar[Callable[..., Any]]  # F itself, as a ufunc
     number: ClassVar[int]  # selects this link in the kernels
     blur: ClassVar[float]  # E F(x) for Gaussian x is about F(mean / sqrt(1 + blur * variance))
+    steepening: ClassVar[float] = 0.0  # mends that in the tails, as `kernels.links.steepen` says
 
     def __post_init__(self) -> None:
         require_between("sigma", self.sigma, 1e-9, 1e9)
 
     def probability(self, latent: ArrayLike, variance: ArrayLike = 0.0) -> NDArray[np.float64]:
         """The probability of a yes, averaged over a Gaussian latent value."""
-        margin = latent / np.sqrt(self.sigma**2 + self.blur * np.asarray(variance, float))
+        scale = (self.sigma**2 + self.blur * np.asarray(variance, float)) ** -0.5
+        margin = scale * latent
+        if self.steepening and np.any(variance):
+            margin = compiled.steepen(margin, self.sigma * scale, self.steepening)[0]
         probability: NDArray[np.float64] = self.cdf(margin)
         return probability
 
@@ -48,6 +52,7 @@ class Logistic(Link):
 
     number = compiled.LOGISTIC
     blur = compiled.LOGIT_BLUR
+    steepening = 0.0174  # the cubic term of logit(Phi(x)), in logits
     cdf = special.expit
 
 

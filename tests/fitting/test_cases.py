@@ -298,3 +298,10 @@ def test_a_nan_never_reaches_the_user(monkeypatch, planted):
         model = onebit.fit(planted[0], onebit.Bayesian(max_sweeps=20))
     assert_sound(model)
     assert np.isfinite(model.diagnostics.history).all()
+
+
+def test_empty_lines_do_not_unsettle_a_damped_fit():
+    model = onebit.fit(
+        onebit.Observations([0], [7], [0], shape=(1, 500)), onebit.Bayesian(tol=1e-6)
+    )
+    assert 0.3 < model.predict(0, 7) < 0.5

@@ -4,20 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import sparse, special, stats
+from scipy import sparse, special
 
 import onebit
 from onebit.engines.cpu import CpuEngine
 from onebit.engines.workers import start_workers
 from onebit.kernels import sweep
+from onebit.kernels.links import steepen
 
 
-def exact_link(link, margin):
-    if isinstance(link, onebit.Logistic):
-        miss = special.expit(-margin)
-        return np.array([-special.log_expit(margin), miss, miss * (1 - miss)])
-    hazard = np.exp(stats.norm.logpdf(margin) - special.log_ndtr(margin))
-    return np.array([-special.log_ndtr(margin), hazard, hazard * (hazard + margin)])
+def exact_loss(link, margin):
+    return -(special.log_expit if isinstance(link, onebit.Logistic) else special.log_ndtr)(margin)
 
 
 def gain(leverage):
@@ -31,20 +28,22 @@ def update_line(
     (mu, su), nu, sv, trials = line, partners[:, 0], partners[:, 1], yeses + noes
     va, vb, v2 = nu**2 @ su, sv @ mu**2, sv @ su
     reach = (1 + np.pi / 8 * (va + vb + v2)) ** -0.5
-    implied = settings.correction * np.abs(score) * np.maximum(reach - np.abs(score), 0)
+    implied = np.abs(score) * np.maximum(reach - np.abs(score), 0)
     va, vb = va + implied * va**2, vb + implied * vb**2
-    c = (settings.noise + settings.blur * (va + vb + v2)) ** -0.5
-    z = c * (nu @ mu - score * (va + vb))
-    mixture = yeses * exact_link(link, z) + noes * exact_link(link, -z) * [[1], [-1], [1]]
-    loss, target, w = mixture / trials * [trials, c, c**2]
+    c = (link.sigma**2 + link.blur * (va + vb + v2)) ** -0.5
+    cavity, step = nu @ mu - score * (va + vb), 1e-3
+    margins = steepen(c * (cavity + step * np.c_[-1:2]), link.sigma * c, link.steepening)[0]
+    below, loss, above = yeses * exact_loss(link, margins) + noes * exact_loss(link, -margins)
+    target = (below - above) / (2 * step * trials)
+    w = np.maximum(below - 2 * loss + above, 0) / (step**2 * trials)
     safe = np.maximum(w, c * np.abs(target) / 4)
     rho = np.minimum(np.pi / 2 * safe * (va + vb + v2), 1)
     trials = trials / settings.dispersion if weighted else trials
     target, w, safe = trials / (1 + np.maximum(trials - 1, 0) * rho) * np.array([target, w, safe])
     score = score + (target - score) * gain(w * (va + vb))
 
-    drag = (w * gain(settings.correction * w * vb)) @ sv
-    information = (w * gain(settings.correction * w * va)) @ nu**2
+    drag = (w * gain(settings.partner_leverage * w * vb)) @ sv
+    information = (w * gain(settings.line_leverage * w * va)) @ nu**2
     gradient = score @ nu - drag * mu - precision * (mu - prior_mean)
     d = gradient / (information + drag + precision)
     length = gradient @ d / (d**2 @ (drag + precision) + safe * gain(w * (va + vb)) @ (nu @ d) ** 2)
@@ -67,7 +66,9 @@ def check_two_half_sweeps(rng, data, width, link, axis):
     shape = data.shape
     yeses, noes = (tally(data, answer).T if axis else tally(data, answer) for answer in (1, 0))
     weighted = data.weight is not None or (yeses + noes).max() > 1
-    settings = sweep.Settings(link.number, link.sigma**2, link.blur, 0.6, 1.5, 0.9, 0.8)
+    settings = sweep.Settings(
+        link.number, link.sigma, link.blur, link.steepening, 0.6, 0.3, 1.5, 0.9, 0.8
+    )
     with start_workers(2) as workers:
         engine = CpuEngine(data, workers)
         own, other = (engine.zeros((shape[side], 2, width)) for side in (axis, 1 - axis))
@@ -81,7 +82,7 @@ def check_two_half_sweeps(rng, data, width, link, axis):
 
         for _ in range(2):  # the second starts from the scores that the first stored
             expected, expected_loss = own.astype(float), 0.0
-            for line in range(len(own)):
+            for line in np.flatnonzero((yeses + noes).any(axis=1)):
                 held = line, np.flatnonzero(yeses[line] + noes[line])
                 partners = other[held[1]].astype(float)
                 answers = yeses[held], noes[held], scores[held]
@@ -96,11 +97,11 @@ def check_two_half_sweeps(rng, data, width, link, axis):
                     weighted,
                 )
                 expected_loss += loss
-            (loss, _, _), sums = engine.update(axis, own, other, features, prior, settings)
+            (loss, *_), sums = engine.update(axis, own, other, features, prior, settings)
 
             np.testing.assert_allclose(own, expected, rtol=1e-3, atol=1e-4)
             assert loss == pytest.approx(expected_loss, rel=1e-3, abs=1e-5)
-            residuals = expected[:, 0] - prior_means
+            residuals = (expected[:, 0] - prior_means) * (yeses + noes).any(axis=1)[:, None]
             np.testing.assert_allclose(
                 sums[sweep.SQUARED_RESIDUAL], (residuals**2).sum(0), 2e-3, 1e-4
             )

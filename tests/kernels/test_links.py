@@ -56,6 +56,13 @@ def test_probability_averages_over_the_gaussian(kind, tolerance, mean, variance)
     assert link.probability(mean, variance) == pytest.approx(exact, abs=tolerance)
 
 
+@pytest.mark.parametrize(("mean", "variance"), [(-6, 4), (-10, 16), (-30, 100)])
+def test_a_blurred_logistic_has_the_right_tail(mean, variance):
+    link, density = onebit.Logistic(), stats.norm(mean, np.sqrt(variance)).pdf
+    exact, _ = integrate.quad(lambda x: link.probability(x) * density(x), -100, 100, points=[0])
+    assert link.probability(mean, variance) == pytest.approx(exact, rel=0.25)
+
+
 @pytest.mark.parametrize("sigma", [0, -1, np.nan, np.inf, "1"])
 def test_sigma_must_be_positive(sigma):
     with pytest.raises(onebit.InputError, match="sigma"):

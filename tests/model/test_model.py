@@ -17,8 +17,12 @@ def test_moments_match_a_sample_from_the_posterior(model):
     )
     latent = np.vecdot(row, col)
     assert model.latent(7, 7) == pytest.approx(latent.mean(), abs=0.01)
-    assert model.predict(7, 7) == pytest.approx(model.link.probability(latent).mean(), abs=0.005)
-    expected = model.link.probability(np.quantile(latent, [0.1, 0.9]))
+    uncalibrated = dataclasses.replace(model, variance_share=1)
+    assert uncalibrated.predict(7, 7) == pytest.approx(
+        model.link.probability(latent).mean(), abs=0.005
+    )
+    widened = latent.mean() + 1.08 * (latent - latent.mean())
+    expected = model.link.probability(np.quantile(widened, [0.1, 0.9]))
     np.testing.assert_allclose(model.interval(7, 7, level=0.8), expected, atol=0.01)
 
 

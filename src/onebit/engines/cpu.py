@@ -56,14 +56,14 @@ class CpuEngine:
         kinds = sweep.RESIDUAL_BY_FEATURE + features.shape[1]
         sums = aligned_zeros((len(chunks), kinds, own.shape[-1]))
         shared = as_table(own), as_table(other), features, as_table(prior), settings
-
-        fit = np.zeros((len(chunks), 3))
+        fit = aligned_zeros((len(chunks), len(sweep.CELL_SUMS), LANES))
 
         def update_chunk(at: int, worker: int) -> None:
-            sweep.update_lines(chunks[at], *shared, self._work[worker], as_table(sums[at]), fit[at])
+            results = as_table(sums[at]), as_table(fit[at])
+            sweep.update_lines(chunks[at], *shared, self._work[worker], *results)
 
         self._workers.map(update_chunk, range(len(chunks)))
-        return fit.sum(axis=0), sums.sum(axis=0, dtype=np.float64)
+        return fit.sum(axis=(0, 2), dtype=np.float64), sums.sum(axis=0, dtype=np.float64)
 
     def evaluate(
         self, axis: int, own: Array, other: Array, link: Link, *, curvatures: bool = False

@@ -74,6 +74,22 @@ def cell_terms(link: int, chunk: Chunk, at: int, latent: Vector) -> tuple[Vector
     return loss, sign * slope, curvature
 
 
+def steepen(margin: Vector, clarity: Vector, steepening: float) -> tuple[Vector, Vector, Vector]:
+    """Correct a margin for a blurred link's tails, with two derivatives. Takes arrays too.
+
+    The logistic, averaged over a wide Gaussian, falls like the Gaussian before its own tail takes
+    over. `clarity` is the link's scale over the blurred one's: 1 if nothing is uncertain.
+    """
+    onset = steepening * clarity * (1.0 + clarity) * (1.0 + clarity * clarity)
+    rest, extra = 1.0 / (1.0 + onset * margin * margin), 1.0 / clarity - 1.0
+    gained = extra * (1.0 - rest)
+    bend = 2.0 * extra * onset * margin * rest * rest * (4.0 * rest - 1.0)
+    return margin * (1.0 + gained), 1.0 + gained * (1.0 + 2.0 * rest), bend
+
+
+steepen_lanes = inline(steepen)
+
+
 @kernel
 def tabulate_link(link: int, margins: NDArray[np.floating], terms: NDArray[np.floating]) -> None:
     """Write the loss, slope and curvature to three rows. The length is a multiple of `LANES`."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk, partner_slot
-from onebit.kernels.links import LOGIT_BLUR, cell_terms
+from onebit.kernels.links import LOGIT_BLUR, cell_terms, steepen_lanes
 from onebit.kernels.memory import (
     LANES,
     Table,
@@ -47,17 +47,23 @@ PRECISION, FREE, COEFFICIENTS = range(3)
 # The vectors of a table of sums over lines. A coordinate's `share` is the part of its posterior
 # precision that the data supplied, and its `residual` is its distance from the prior mean.
 SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
-# Sums over cells. The last two are kept only for weighted cells, and agree if the weights are true.
-LOSS, SQUARED_SCORE, CURVATURE = range(3)
+# The vectors of a table of sums over cells. The second and third are kept only for weighted cells,
+# and agree if the weights are true. The rest are the likelihood's slope and curvature as the link's
+# noise shrinks, and as the blur does.
+LOSS, SQUARED_SCORE, CURVATURE, NOISE_SLOPE, NOISE_BEND, BLUR_SLOPE, BLUR_BEND = CELL_SUMS = range(
+    7
+)
 
 
 class Settings(NamedTuple):
     """What a half sweep needs besides the tables."""
 
     link: int
-    noise: float  # averaged over a Gaussian, the link is F(mean / sqrt(noise + blur * variance))
+    sigma: float  # these three are as in `Link`
     blur: float
-    correction: float  # 0 to 1: how far the variances already count each answer's own effect
+    steepening: float
+    partner_leverage: float  # 0 to 1: how much of an answer's leverage on its partner is undone
+    line_leverage: float  # and on each coordinate of its own line
     dispersion: float  # weights are divided by this
     mean_step: float
     variance_step: float
@@ -111,26 +117,29 @@ def _worth(trials: Vector, leverage: Vector) -> Vector:
 
 @inline
 def _update_scores(
-    chunk: Chunk, begin: int, end: int, settings: Settings, work: Work, fit: NDArray[np.float64]
+    chunk: Chunk, begin: int, end: int, settings: Settings, work: Work, fit: Table
 ) -> None:
     """Compare each answer with the prediction made without it, and add to the sums in `fit`."""
-    losses = squares = curvatures = filled(load(chunk.scores, 0), 0.0)
     for at in range(begin, end, LANES):
-        here = at - begin
+        here, count = at - begin, end - at
         latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * here)
         score = load(chunk.scores, at)
 
         # Take the answer's own effect back out of these variances. Its curvature is not stored,
         # but in logits the score implies it.
         reach = 1.0 / sqrt(1.0 + LOGIT_BLUR * (from_line + from_partner + from_both))
-        widening = settings.correction * absolute(score) * maximum(reach - absolute(score), 0.0)
+        widening = absolute(score) * maximum(reach - absolute(score), 0.0)
         from_line += widening * from_line * from_line
         from_partner += widening * from_partner * from_partner
 
         echo = from_line + from_partner  # how far a score moves its own latent value
-        scale = 1.0 / sqrt(settings.noise + settings.blur * (echo + from_both))
-        loss, slope, bend = cell_terms(settings.link, chunk, at, scale * (latent - score * echo))
-        slope, curvature = scale * slope, scale * scale * bend
+        cavity = latent - score * echo
+        scale = 1.0 / sqrt(settings.sigma * settings.sigma + settings.blur * (echo + from_both))
+        clarity = settings.sigma * scale
+        margin, steep, turn = steepen_lanes(scale * cavity, clarity, settings.steepening)
+        loss, slope, bend = cell_terms(settings.link, chunk, at, margin)
+        curvature = scale * scale * maximum(bend * steep * steep - slope * turn, 0.0)
+        slope = scale * steep * slope
         # A badly wrong answer has a slope and no curvature, and would call for a step without end.
         stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
         if len(chunk.trials):
@@ -138,19 +147,24 @@ def _update_scores(
             worth = _worth(trials / settings.dispersion, stiffness * (echo + from_both))
             loss, slope = trials * loss, worth * slope
             curvature, stiffness = worth * curvature, worth * stiffness
-            squares += keep_first(slope * slope, end - at)
-            curvatures += keep_first(curvature, end - at)
+            add_to(fit, SQUARED_SCORE, keep_first(slope * slope, count))
+            add_to(fit, CURVATURE, keep_first(curvature, count))
 
-        gain, own = _gain(curvature * echo), settings.correction * curvature
-        store(chunk.scores, at, score + keep_first((slope - score) * gain, end - at))
-        store(work.drag, here, curvature * _gain(own * from_partner))
-        store(work.information, here, curvature * _gain(own * from_line))
+        gain = _gain(curvature * echo)
+        drag = curvature * _gain(settings.partner_leverage * curvature * from_partner)
+        information = curvature * _gain(settings.line_leverage * curvature * from_line)
+        store(chunk.scores, at, score + keep_first((slope - score) * gain, count))
+        store(work.drag, here, drag)
+        store(work.information, here, information)
         store(work.stiffness, here, stiffness * gain)
-        losses += keep_first(loss, end - at)
-    fit[LOSS] += total(losses)
-    if len(chunk.trials):
-        fit[SQUARED_SCORE] += total(squares)
-        fit[CURVATURE] += total(curvatures)
+
+        by_noise = cavity * clarity * clarity
+        by_blur = cavity - by_noise
+        add_to(fit, LOSS, keep_first(loss, count))
+        add_to(fit, NOISE_SLOPE, keep_first(slope * by_noise, count))
+        add_to(fit, NOISE_BEND, keep_first(curvature * by_noise * by_noise, count))
+        add_to(fit, BLUR_SLOPE, keep_first(slope * by_blur, count))
+        add_to(fit, BLUR_BEND, keep_first(curvature * by_blur * by_blur, count))
 
 
 @inline
@@ -208,9 +222,9 @@ def update_lines(
     settings: Settings,
     work: Work,
     sums: Table,
-    fit: NDArray[np.float64],
+    fit: Table,
 ) -> None:
-    """Update the chunk's lines in `own`, and add to the sums over lines and over cells."""
+    """Update the chunk's observed lines in `own`, and add to the sums over lines and over cells."""
     precision, free = load(prior, PRECISION), load(prior, FREE)
     stop, lines = 0, len(chunk.starts) - 1
     while stop < lines:
@@ -226,6 +240,8 @@ def update_lines(
         _update_scores(chunk, offset, end, settings, work, fit)
 
         for line in range(first, stop):
+            if chunk.starts[line] == chunk.starts[line + 1]:
+                continue
             index = chunk.first_line + line
             mean, variance = load(own, 2 * index), load(own, 2 * index + 1)
             residual = mean

@@ -34,6 +34,7 @@ class Estimate(NamedTuple):
     posteriors: tuple[NDArray[np.floating], ...]
     link: Link
     diagnostics: Diagnostics
+    variance_share: float = 1.0  # as in `Model`
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from onebit.engines.interface import COLS, ROWS, Array, Engine
 
-PASSES = 3
+PASSES = 5
 
 
 def singular_vectors(

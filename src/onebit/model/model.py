@@ -29,6 +29,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Unknown: TypeAlias = Literal["error", "prior"]
 
 BLOCK_CELLS = 2**17
+WIDENING = 1.08  # a posterior with independent coordinates is this much too narrow in simulations
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +45,7 @@ class Model:
     cols: Side
     link: Link
     diagnostics: Diagnostics
+    variance_share: float  # of a cell's variance that blurs its probability; the fit calibrates it
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -61,7 +63,7 @@ class Model:
 
     def predict(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
         """The probability of a yes, for a cell sampled like the observed ones."""
-        return self.link.probability(*self._moments(rows, cols, unknown))
+        return self._probability(*self._moments(rows, cols, unknown))
 
     def latent(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
         """The value before the link, offsets included."""
@@ -78,8 +80,8 @@ class Model:
                 "`onebit.Bayesian()`, the default, for them."
             )
         mean, variance = self._moments(rows, cols, unknown)
-        reach = special.ndtri((1 + level) / 2) * np.sqrt(variance)
-        expected = self.link.probability(mean, variance)
+        reach = special.ndtri((1 + level) / 2) * WIDENING * np.sqrt(variance)
+        expected = self._probability(mean, variance)
         return (
             np.minimum(self.link.probability(mean - reach), expected),
             np.maximum(self.link.probability(mean + reach), expected),
@@ -108,7 +110,7 @@ class Model:
             rows = slice(first, min(first + height, self.shape[0]))
             mean, variance = self.rows.posterior[rows].astype(np.float64).transpose(1, 0, 2)
             spread = variance @ col_square + mean**2 @ col_variance
-            yield rows, self.link.probability(mean @ col_mean, spread)
+            yield rows, self._probability(mean @ col_mean, spread)
 
     def row_table(self) -> pd.DataFrame:
         """Each row's `offset` and its factors `factor1`, ... on principal axes, by label."""
@@ -120,7 +122,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. If that fails, an earlier file of that name stays whole."""
-        storage.write(path, self.rows, self.cols, self.link, self.diagnostics)
+        storage.write(path, self.rows, self.cols, self.link, self.diagnostics, self.variance_share)
 
     def __repr__(self) -> str:
         ending = "converged" if self.diagnostics.converged else "NOT converged"
@@ -128,6 +130,9 @@ class Model:
             f"<onebit.Model {self.shape[0]:,} x {self.shape[1]:,}, rank {self.rank}, {self.link}, "
             f"{ending} after {self.diagnostics.iterations} iterations>"
         )
+
+    def _probability(self, mean: Floats, variance: Floats) -> Floats:
+        return self.link.probability(mean, self.variance_share * variance)
 
     def _moments(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown) -> tuple[Floats, Floats]:
         require_choice("unknown", unknown, ("error", "prior"))

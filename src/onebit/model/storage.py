@@ -5,16 +5,18 @@ import json
 import os
 import zipfile
 import zlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from onebit.data.labels import Labels
-from onebit.errors import InputError
+from onebit.errors import InputError, require_between
 from onebit.files import replacing
 from onebit.links import LINKS, Link
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.side import Side
+
+Parts: TypeAlias = tuple[Side, Side, Link, Diagnostics, float]  # the fields of a `Model`
 
 FORMAT, VERSION = "onebit model", 1
 HEADER, SIDES = "model.json", ("rows", "cols")
@@ -26,13 +28,19 @@ _DAMAGE = (
 
 
 def write(
-    path: str | os.PathLike[str], rows: Side, cols: Side, link: Link, diagnostics: Diagnostics
+    path: str | os.PathLike[str],
+    rows: Side,
+    cols: Side,
+    link: Link,
+    diagnostics: Diagnostics,
+    variance_share: float,
 ) -> None:
     sides = dict(zip(SIDES, (rows, cols), strict=True))
     header = {
         "format": FORMAT,
         "version": VERSION,
         "link": {"name": type(link).__name__.lower(), "sigma": float(link.sigma)},
+        "variance_share": variance_share,
         "diagnostics": dataclasses.asdict(diagnostics),
         **{name: side.labels.values.tolist() for name, side in sides.items()},
     }
@@ -44,7 +52,7 @@ def write(
                 np.save(member, side.posterior, allow_pickle=False)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[Side, Side, Link, Diagnostics]:
+def read(path: str | os.PathLike[str]) -> Parts:
     try:
         with zipfile.ZipFile(path) as archive:
             header = json.loads(archive.read(HEADER))
@@ -60,9 +68,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Side, Side, Link, Diagnostics]:
     )
 
 
-def _parts(
-    archive: zipfile.ZipFile, header: dict[str, Any]
-) -> tuple[Side, Side, Link, Diagnostics]:
+def _parts(archive: zipfile.ZipFile, header: dict[str, Any]) -> Parts:
     def side(name: str) -> Side:
         with archive.open(f"{name}.npy") as member:
             posterior = np.lib.format.read_array(member, allow_pickle=False)
@@ -73,4 +79,6 @@ def _parts(
         raise ValueError("its parts do not match")
     ended = header["diagnostics"]
     link = LINKS[header["link"]["name"]](header["link"]["sigma"])
-    return rows, cols, link, Diagnostics(**ended | {"history": tuple(ended["history"])})
+    require_between("variance_share", header["variance_share"], 0)
+    diagnostics = Diagnostics(**ended | {"history": tuple(ended["history"])})
+    return rows, cols, link, diagnostics, header["variance_share"]

@@ -13,13 +13,14 @@ from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
 MEAN, VARIANCE = range(2)
 NARROWEST = 16
 
-# A gamma prior on each precision, worth two lines with a variance of 0.15.
-PRIOR_LINES, PRIOR_SQUARES = 2.0, 0.3
+# A gamma prior on each precision, worth half a line with a variance of 0.2.
+PRIOR_LINES, PRIOR_SQUARES = 0.5, 0.1
 LEAST_PRECISION = 0.01  # separable answers would widen the prior for ever
 LEVEL_STEP = 0.5
 MEAN_PRECISION = 5.0  # of the prior on the lines' common mean
-RIDGE = 30.0  # a feature's coefficient is held towards zero by this many lines, at least
-PRECISION_STEP = 0.7  # of MacKay's update, on the log scale
+# A feature's coefficient is held towards zero as if by this many lines.
+FIRST_RIDGE, LEAST_RIDGE = 100.0, 30.0
+PRECISION_STEP, RIDGE_STEP = 0.75, 0.25  # of MacKay's update, on the log scale
 
 
 class Beliefs:
@@ -35,7 +36,7 @@ class Beliefs:
         self.observed = engine.counts[axis] > 0
         seen = features[self.observed].astype(np.float64)
         self.gram = seen.T @ seen
-        self.ridge = np.array([MEAN_PRECISION, *[RIDGE] * (len(self.gram) - 1)])
+        self.ridge = np.array([MEAN_PRECISION, *[FIRST_RIDGE] * (len(self.gram) - 1)])
         self.sums = np.zeros((0, NARROWEST))
         self.posterior = engine.zeros((len(features), 2, NARROWEST))
         self.prior = engine.zeros((COEFFICIENTS + len(self.gram), NARROWEST))
@@ -88,7 +89,9 @@ class Beliefs:
         # A like step for each feature's ridge switches off those that explain nothing.
         determined = (share / (share + ridge)).sum(axis=1)
         wanted = determined / ((precision * coefficients**2).sum(axis=1) + 1e-12)
-        self.ridge[1:] = np.clip(np.sqrt(self.ridge * wanted), RIDGE, 1e9)[1:]
+        self.ridge[1:] = (self.ridge * (wanted / self.ridge) ** RIDGE_STEP).clip(LEAST_RIDGE, 1e9)[
+            1:
+        ]
 
     def signal(self, *, with_mean: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each coordinate: its squared effect on the answers, and how much of it is known.

@@ -23,8 +23,8 @@ from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Pro
 from onebit.model.diagnostics import Diagnostics
 
 LARGEST_RANK = 254
-OFFSET_SWEEPS = 3
-MOMENTUM = 0.7
+OFFSET_SWEEPS = 2
+MOMENTUM = 0.85
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Bayesian(Method):
     link: Link = Logistic()
     offsets: Offsets = "both"
     pattern: Literal["auto"] | bool = "auto"
-    tol: float = 1.5e-3
+    tol: float = 3.5e-3
     max_sweeps: int = 300
 
     def __post_init__(self) -> None:
@@ -90,7 +90,9 @@ class Bayesian(Method):
                     state.extrapolate(earlier, MOMENTUM)
 
         diagnostics = Diagnostics(converged, len(history), history[-1], None, tuple(history))
-        return Estimate(last_sound.posteriors(self.link), self.link, diagnostics)
+        return Estimate(
+            last_sound.posteriors(self.link), self.link, diagnostics, last_sound.variance_share
+        )
 
     def _start(self, engine: Engine, rng: np.random.Generator) -> Factorisation:
         """The offsets alone, whose residuals show where the factors lie."""

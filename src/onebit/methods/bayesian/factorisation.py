@@ -17,10 +17,14 @@ from onebit.methods.spectral import singular_vectors
 from onebit.model.side import OFFSETS
 
 SHAKEN_SWEEPS = 3
-VARIANCE_STEP = 0.8  # undamped, nearly separable votes oscillate
-# A full table needs the whole correction, and a sparse random one none. But with little of it,
-# many short lines let factors grow from noise, each fitting the answers to one partner.
-LEAST_CORRECTION = 0.5
+VARIANCE_STEP = 0.85  # undamped, nearly separable votes oscillate
+# How much of an answer's leverage is undone. A full table needs all, and a sparse random one none.
+# But with too little, very many short lines let factors grow from noise, each fitting the answers
+# to one partner. So it is all undone for lines this short, and ever more of it past this aspect.
+LEAST_LEVERAGE, SHORT_LINE, SLENDER = 0.5, 25, 250
+LARGEST_START = 2.0  # in standard deviations; on a sparse table singular vectors have huge peaks
+SCALE_FADE = 0.92  # the cavity is a little optimistic, and would push the scale up for ever
+LARGEST_NEWTON_STEP, NEWTON_RIDGE = 0.35, 100.0
 
 
 class Factorisation:
@@ -28,15 +32,15 @@ class Factorisation:
 
     def __init__(self, engine: Engine, link: Link, offsets: Offsets, features: list[Array]) -> None:
         self.engine, self.rank, self.dispersion = engine, 0, 1.0
-        self._unsettled = 0
+        self._since_growth, self._scale_step, self._pace = 0, 1.0, 0.0
+        self._cell_sums = [0.0] * len(sweep.CELL_SUMS)
         self.link = type(link)(sigma=math.sqrt(link.blur / Logistic.blur))
         self.sides = [
             Beliefs(engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
             for axis in AXES
         ]
         self.observed_shape = [int(side.observed.sum()) for side in self.sides]
-        density = int(engine.counts[0].sum()) / math.prod(self.observed_shape)
-        self.correction = LEAST_CORRECTION + (1 - LEAST_CORRECTION) * density
+        self._leverages = _leverages(int(engine.counts[0].sum()), self.observed_shape)
 
     @property
     def width(self) -> int:
@@ -45,23 +49,34 @@ class Factorisation:
     @property
     def shaken(self) -> bool:
         """Whether factors were added so lately that the next sweep's sums will mean little."""
-        return self._unsettled > 0
+        return self.rank > 0 and self._since_growth < SHAKEN_SWEEPS
+
+    @property
+    def variance_share(self) -> float:
+        """How much of a cell's variance should blur its prediction, as the cavities show it.
+
+        Where answers are nearly separable, much of it is doubt about a size and not about a sign.
+        """
+        return math.exp(-2 * max(self._newton_step(sweep.BLUR_SLOPE, sweep.BLUR_BEND), 0))
 
     def sweep(self, step: float) -> float:
         """Update the rows, then the columns, and return the mean cavity loss."""
         link, loss = self.link, 0.0
         for own, other in self.sides, self.sides[::-1]:
             settings = sweep.Settings(
-                *(link.number, link.sigma**2, link.blur),
-                *(self.correction, self.dispersion, step, VARIANCE_STEP * step),
+                *(link.number, link.sigma, link.blur, link.steepening),
+                *(*self._leverages[own.axis], self.dispersion),
+                *(step, VARIANCE_STEP * step),
             )
-            fit = own.update(other, settings).tolist()
+            fit = self._cell_sums = own.update(other, settings).tolist()
             loss += fit[sweep.LOSS]
             # Trials that agree more than independent ones would are echoes, and count for less.
             if fit[sweep.CURVATURE] > 0 and not self.shaken:
                 excess = fit[sweep.SQUARED_SCORE] / fit[sweep.CURVATURE]
                 self.dispersion = max(1.0, self.dispersion * min(max(excess, 0.5), 4.0))
-        self._unsettled = max(self._unsettled - 1, 0)
+        self._since_growth += 1
+        if self.rank and self._since_growth > 1:  # the first sweep's scores were stale
+            self._step_scale()
         return loss / (2 * self.engine.trials)
 
     def add_factors(
@@ -72,9 +87,10 @@ class Factorisation:
         self._keep(np.arange(used), OFFSETS + rank)
         starts = singular_vectors(self.engine, width_for(rank - self.rank), rng, by_scores=True)
         for side, vectors in zip(self.sides, starts, strict=True):
-            means = vectors[:, : rank - self.rank] * (size * math.sqrt(side.observed.sum()))
+            standard = vectors[:, : rank - self.rank] * math.sqrt(side.observed.sum())
+            means = size * standard.clip(-LARGEST_START, LARGEST_START)
             side.release(slice(used, OFFSETS + rank), means, variance)
-        self.rank, self._unsettled = rank, SHAKEN_SWEEPS
+        self.rank, self._since_growth = rank, 0
         if self.engine.has_dissent:  # the new factors may explain what looked like echoes
             self.dispersion = 1.0
 
@@ -91,7 +107,9 @@ class Factorisation:
     def drop_factors(self, dropped: NDArray[np.bool_]) -> None:
         """Remove factors, and shrink the rest to stand in for the noise that their variance was."""
         gone = OFFSETS + np.flatnonzero(dropped)
-        variances = [side.posterior[:, VARIANCE, gone].mean(axis=0) for side in self.sides]
+        variances = [
+            side.posterior[:, VARIANCE, gone][side.observed].mean(axis=0) for side in self.sides
+        ]
         noise = float(variances[0] @ variances[1])
         self.rank -= len(gone)
         self._keep(np.delete(np.arange(OFFSETS + len(dropped)), gone), OFFSETS + self.rank)
@@ -125,9 +143,28 @@ class Factorisation:
         twin.sides = [side.copy() for side in self.sides]
         return twin
 
+    def _step_scale(self) -> None:
+        """The priors find the overall scale slowly where the blur outweighs the link's noise."""
+        noise, blur = (self._cell_sums[at] for at in (sweep.NOISE_BEND, sweep.BLUR_BEND))
+        wanted = self._newton_step(sweep.NOISE_SLOPE, sweep.NOISE_BEND) * blur / (noise + blur + 1)
+        self._pace = (self._pace + wanted) / 2  # alone, successive steps overshoot each other
+        self._scale_step *= SCALE_FADE
+        self.scale(math.exp(self._scale_step * self._pace))
+
+    def _newton_step(self, slope: int, bend: int) -> float:
+        step = self._cell_sums[slope] / (self._cell_sums[bend] + NEWTON_RIDGE)
+        return min(max(step, -LARGEST_NEWTON_STEP), LARGEST_NEWTON_STEP)
+
     def _keep(self, coordinates: NDArray[np.intp], room: int) -> None:
         for side in self.sides:
             side.keep(coordinates, width_for(room))
+
+
+def _leverages(cells: int, shape: list[int]) -> list[tuple[float, float]]:
+    """For each side, the `partner_leverage` and `line_leverage` of its sweeps."""
+    spared = (1 - cells / math.prod(shape)) * min(1, SLENDER * min(shape) / max(shape)) ** 0.5
+    leverage = 1 - (1 - LEAST_LEVERAGE) * spared
+    return [(leverage, leverage * min(1, SHORT_LINE * lines / cells)) for lines in shape]
 
 
 def width_for(coordinates: int) -> int:

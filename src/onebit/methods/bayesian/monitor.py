@@ -12,8 +12,9 @@ from onebit.methods.bayesian.factorisation import Factorisation
 
 PROBES = 2048
 SHORTEST_STEP = 0.1
+FASTEST_FALL = 0.6  # a change that falls faster is only a turning point, or a pause in momentum
 # Cosines between two successive changes of the predictions.
-SWINGING, DRIFTING, STEADY = -0.3, 0.6, 0.8
+SWINGING, DRIFTING, STEADY = -0.65, 0.3, 0.8
 
 
 class Monitor:
@@ -25,7 +26,7 @@ class Monitor:
         )
         self._move = np.zeros(PROBES)
         self._losses: list[float] = []
-        self.step, self.change, self._cosine = 1.0, math.inf, 0.0
+        self.step, self.change, self._cosine = 1.0, 0.0, 0.0
         self.rebase(state)
 
     @property
@@ -60,7 +61,8 @@ class Monitor:
         # Against the spread of an answer, so that rare yeses are held to the same standard.
         rate = float(self._predicted.mean())
         spread = 2 * math.sqrt(max(rate * (1 - rate), 1e-6))
-        self.change = math.sqrt(move @ move / PROBES) / spread / self.step
+        change = math.sqrt(move @ move / PROBES) / spread / self.step
+        self.change = max(change, FASTEST_FALL * self.change)
 
         lengths = math.sqrt((move @ move) * (earlier_move @ earlier_move))
         self._cosine = float(move @ earlier_move) / lengths if lengths else 0.0

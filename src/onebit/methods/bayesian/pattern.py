@@ -7,7 +7,7 @@ from onebit.methods.bayesian.factorisation import width_for
 from onebit.methods.spectral import singular_vectors
 
 MOST_VECTORS = 32
-PARTNERS_PER_VECTOR = 12
+PARTNERS_PER_VECTOR = 8
 
 
 def constant_features(engine: Engine) -> list[Array]:
@@ -27,7 +27,9 @@ def pattern_features(engine: Engine, rng: np.random.Generator) -> list[Array]:
     features = constant_features(engine)
     for axis in AXES:
         counts = engine.counts[axis]
-        raw = np.column_stack([np.log1p(counts), vectors[axis][:, :used]])
+        # A sum over the line's partners, divided by the root of their number, as in SVD++.
+        evened = vectors[axis][:, :used] * np.sqrt((counts + counts.mean()) / (counts + 1))[:, None]
+        raw = np.column_stack([np.log1p(counts), evened])
         seen = raw[counts > 0]
         varying = seen.std(axis=0) > 1e-4 * np.abs(seen).max(axis=0)
         standard = (raw - seen.mean(axis=0))[:, varying] / seen.std(axis=0)[varying]

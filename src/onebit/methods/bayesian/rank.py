@@ -11,11 +11,11 @@ MOST_CHOSEN = 128 - OFFSETS
 NEEDED_EVIDENCE = 3.0  # nats, for a factor of the settled fit
 LARGEST_GAP = 20.0  # one with less stays if the next stronger is at most this far ahead
 FADED_EVIDENCE = 0.02  # a factor that is below this and falling goes at once
-SINKING = 0.95  # a factor whose evidence falls by this ratio in a sweep may be on its way out
-GROW_AT_CHANGE = 5e-3
+SINKING, RISING = 0.95, 1.15  # a factor whose evidence changes so in a sweep has not settled
+GROW_AT_CHANGE = 0.012
 # (size, variance) of new factors. The first start large, since small ones fade before the scale
 # of nearly separable data is found. Later ones start small, so as not to disturb the fit.
-FIRST_START, LATER_START = (0.7, 0.7), (0.2, 0.15)
+FIRST_START, LATER_START = (0.9, 0.5), (0.3, 0.1)
 
 
 class RankSearch:
@@ -48,7 +48,7 @@ class RankSearch:
         evidence, earlier = state.evidence(), self._evidence
         strong, sinking = evidence > NEEDED_EVIDENCE, evidence < SINKING * earlier
         self._holding = bool((strong & ~sinking).all())
-        self.settled = still and not (strong & sinking).any()
+        self.settled = still and not (strong & (sinking | (evidence > RISING * earlier))).any()
         faded = (evidence < np.minimum(earlier, FADED_EVIDENCE)) & (not state.shaken)
         dropped = _unsupported(evidence) if self.settled else faded
         self._evidence = evidence[~dropped]
