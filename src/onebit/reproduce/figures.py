@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -90,6 +91,9 @@ def _draw_errors(axes: Axes, curves: pd.DataFrame, title: str, along: str) -> No
         look = {"color": COLOURS[family], "markersize": 4, "label": name}
         axes.semilogy(curve["x"], curve["error"], STYLES[kind], **look)
     axes.set(title=title, xlabel=along, ylabel=ERROR)
+    axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
 
 
 def _figure_1(curves: pd.DataFrame) -> Figure:

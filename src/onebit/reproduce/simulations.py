@@ -15,8 +15,8 @@ Records: TypeAlias = list[dict[str, Any]]
 
 SIGMA = 0.18
 ALPHA = 1.0
-# A plot shows no more: the error then agrees with a tight fit's to about two digits.
-LOOSE: dict[str, Any] = {"tol": 1e-2, "max_rounds": 40}
+# A tuned fit's error then agrees with a tight one's to two digits.
+LOOSE: dict[str, Any] = {"tol": 1e-3, "max_rounds": 40}
 
 
 def papers_problem(

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onebit.methods.published.lbfgs import Point, minimise
+from onebit.limits import require_memory
+from onebit.methods.published.lbfgs import MEMORY, Point, minimise
 from onebit.methods.published.norms import Norm
 from onebit.methods.published.objective import Objective
 from onebit.model.side import OFFSETS
 
 FACTORS = np.s_[:, OFFSETS:]
+COPIES = 2 * MEMORY + 12  # of the factors that a descent holds
 
 
 class Iterate(NamedTuple):
@@ -44,6 +46,11 @@ def descend(
         _, value, gradient, _ = objective.slope(allowed)
         return value + norm.pull_back(free[FACTORS], allowed[FACTORS], gradient[FACTORS]), gradient
 
+    require_memory(
+        COPIES * point.nbytes,
+        f"A fit of rank {point[FACTORS].shape[1]}",
+        "Give a larger `lam`, or a smaller `radius` or `rank`.",
+    )
     point = placed(norm, point)
     curvature = objective.curvature(point)
     inverse = np.empty_like(point)
