@@ -8,6 +8,7 @@ import pytest
 import onebit
 from onebit import metrics
 from onebit.methods.published.box import largest_entries
+from onebit.methods.published.lanczos import top_singular
 
 KINDS = [
     onebit.RankConstrained,
@@ -102,3 +103,28 @@ def test_the_scan_finds_the_largest_entries(seed, monkeypatch):
 def test_a_bad_setting_is_named(kind, settings, named):
     with pytest.raises(onebit.InputError, match=named):
         kind(**settings)
+
+
+@pytest.mark.parametrize("kind", [onebit.NuclearPenalized, onebit.RankConstrained])
+def test_a_few_heavy_cells_do_not_end_the_tuning(kind):
+    data, truth = onebit.datasets.simulate((200, 200), 3, 0.4)
+    weight = np.where(np.arange(len(data)) < 3, 60, 1)
+    model = onebit.fit(onebit.Observations(data.rows, data.cols, data.y, weight), kind())
+    assert metrics.kl(truth, model) < metrics.kl(truth, np.full(data.shape, 0.5)) / 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lanczos_does_not_certify_before_it_meets_a_hidden_spike(seed):
+    rng = np.random.default_rng(seed)
+    squares = np.append(rng.beta(1, 3, 100_000) * 0.7, 1.02)[:, None]
+    start = rng.standard_normal((len(squares), 16))
+    found = top_singular(lambda block: squares * block, start, lambda _, top: top < 1.02)
+    assert found.ceiling >= np.sqrt(1.02)
+
+
+def test_there_are_never_more_factors_than_the_shorter_side_has_lines():
+    data, _ = onebit.datasets.simulate((4, 30), 2, 0.9)
+    model = onebit.fit(data, onebit.MaxNorm(3, alpha=2))
+    assert model.rank <= 4
+    margins = (2.0 * data.y - 1) * model.latent(data.rows, data.cols)
+    assert np.logaddexp(0, -margins).mean() == pytest.approx(model.diagnostics.objective)

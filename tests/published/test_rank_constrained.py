@@ -67,3 +67,10 @@ def test_with_rank_to_spare_the_ridge_is_the_nuclear_penalty():
     refined = onebit.fit(data, onebit.RankConstrained(convex.rank + 1, ridge=lam, tol=1e-11))
     assert refined.diagnostics.objective == pytest.approx(convex.diagnostics.objective, abs=1e-8)
     assert metrics.relative_error(refined, convex) < 1e-5
+
+
+def test_a_factor_that_the_box_stops_at_zero_is_revived():
+    data, _ = onebit.datasets.simulate((60, 50), 2, 0.6, offsets=2)
+    model = onebit.fit(data, onebit.RankConstrained(3, alpha=1, ridge=1e-4))
+    assert np.linalg.matrix_rank(model.latent(*np.indices(data.shape)), tol=0.1) == 3
+    assert model.diagnostics.objective < 0.5

@@ -10,7 +10,7 @@ import numpy as np
 
 from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
-from onebit.links import Linear, Link, Logistic, require_link
+from onebit.links import Link, Logistic, require_link
 from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
 from onebit.methods.published.descent import Iterate
 from onebit.methods.published.lbfgs import Point
@@ -22,6 +22,7 @@ Setting = TypeVar("Setting")
 
 HELD_OUT = 0.1
 LEAST_GAIN = 1e-4  # in held-out loss, for a path to go on
+CLEAR_CHANGE = 5e-3
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Published(Method):
     max_rounds: int = 300
 
     def __post_init__(self) -> None:
-        if self.link != Linear():
+        if self.link != type(self).link:
             require_link(self.link)
         require_choice("offsets", self.offsets, OFFSET_AXES)
         require_between("tol", self.tol, 0, 1)
@@ -62,7 +63,7 @@ class Published(Method):
         best, history = None, []
         for current in itertools.islice(rounds, self.max_rounds):
             history.append(current.objective)
-            best = current if best is None or current.gap < best.gap else best
+            best = current if best is None or current.gap <= best.gap else best
             done = math.log(min(max(best.gap, self.tol), 1)) / math.log(self.tol)
             report(Progress(len(history), rank_of(current.point), current.objective, done))
             if current.gap <= self.tol:
@@ -103,15 +104,22 @@ def walk(
     attempt: Callable[[Setting, Point], Trial[Setting]],
     start: Point,
     patience: int = 1,
+    first_patience: int = 16,
 ) -> Trial[Setting]:
-    """The best of a path of fits, each started from the last. It ends when they stop improving."""
-    best, failures = None, 0
+    """The best of a path of fits, each started from the last. It ends when they stop improving.
+
+    A few heavy cells can take up the first steps, so until there is a clear gain it waits longer.
+    """
+    best, failures, first_loss = None, 0, None
     for setting in settings:
         trial = attempt(setting, start)
         start = trial.point
         gained = best is None or trial.held_out_loss < best.held_out_loss - LEAST_GAIN
         best, failures = (trial, 0) if gained else (best, failures + 1)
-        if failures >= patience:
+        first_loss = first_loss or trial.held_out_loss
+        assert best is not None
+        clear = max(first_loss, trial.held_out_loss) > best.held_out_loss + CLEAR_CHANGE
+        if failures >= (patience if clear else first_patience):
             break
     assert best is not None
     return best

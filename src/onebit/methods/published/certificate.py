@@ -77,7 +77,7 @@ def look_outside(
 
     def enough(value: float, ceiling: float) -> bool:
         """Finer than the span's own error would not tighten the bound."""
-        return ceiling - value < max(abs(value - 1) / 2, tol / 2, *leaks)
+        return ceiling - value < max(0.8 * abs(value - 1), tol / 2, *leaks)
 
     short = ROWS if objective.shape[ROWS] < objective.shape[COLS] else COLS
     long = 1 - short

@@ -52,15 +52,15 @@ def steepest_atom(
     objective: Objective, point: Point, accuracy: float, rng: np.random.Generator
 ) -> tuple[float, Point]:
     """The top singular value of minus the gradient, and its pair of vectors as one factor."""
-    objective.slope(point)
+    forces = objective.slope(point).forces
 
     def gram(block: Point) -> Point:
-        return objective.across(COLS, objective.across(ROWS, block, None), None)
+        return objective.across(COLS, objective.across(ROWS, block, forces), forces)
 
     start = rng.standard_normal((objective.shape[COLS], min(LANES, objective.shape[COLS])))
     top = top_singular(gram, start, lambda value, ceiling: ceiling <= (1 + accuracy) * value)
     value, right = float(top.values[0]), top.vectors[:, :1]
-    return value, np.vstack([-objective.across(ROWS, right, None) / (value or 1), right])
+    return value, np.vstack([-objective.across(ROWS, right, forces) / (value or 1), right])
 
 
 def _step(objective: Objective, point: Point, atom: Point) -> Point:

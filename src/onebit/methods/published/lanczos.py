@@ -1,5 +1,6 @@
 """The largest singular values of an operator, by block Lanczos: kernels multiply 16 at a time."""
 
+import bisect
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,13 +8,17 @@ import numpy as np
 
 from onebit.methods.published.lbfgs import Point
 
-MOST_BLOCKS = 40
+MOST_BLOCKS = 60
+# A random block of 16 overlaps a given unit vector by less than this over the size, squared, about
+# once in a million times.
+LEAST_OVERLAP = 1.4
+EXCESSES = np.geomspace(1e-16, 1e6, 512)  # over the largest eigenvalue found, as shares of it
 
 
 class Spectrum(NamedTuple):
     values: Point  # estimates from below, largest first
     vectors: Point
-    ceiling: float  # the largest value with its error bound added
+    ceiling: float  # a bound on the largest value, from above
 
 
 def top_singular(
@@ -30,17 +35,33 @@ def top_singular(
         projected = np.pad(projected, (0, block.shape[1]))
         projected[:, done:] = overlap
         squares, rotation = np.linalg.eigh(projected, "U")
-        squares, rotation = np.maximum(squares[::-1][:width], 0), rotation[:, ::-1][:, :width]
+        squares, rotation = np.maximum(squares[::-1], 0), rotation[:, ::-1]
 
         image -= basis @ overlap
         image -= basis @ (basis.T @ image)  # once leaves rounding of the size of what was removed
-        ceiling = float(np.sqrt(squares[0] + np.linalg.norm(image @ rotation[done:, 0])))
         lengths, turn = np.linalg.eigh(image.T @ image)
+        residuals = rotation[done:].T @ turn * np.sqrt(np.maximum(lengths, 0))
+        ceiling = _ceiling(squares, rotation[:width], residuals, size)
         fresh = lengths > max(1e-12 * lengths[-1], 1e-26 * squares[0] ** 2)
         spent = not fresh.any() or basis.shape[1] >= min(size, MOST_BLOCKS * width)
-        # The first blocks of a random start can look settled before they have met the top.
-        if spent or (done >= 2 * width and enough(float(np.sqrt(squares[0])), ceiling)):
-            return Spectrum(np.sqrt(squares), basis @ rotation, ceiling)
+        if spent or enough(float(np.sqrt(squares[0])), ceiling):
+            return Spectrum(np.sqrt(squares[:width]), basis @ rotation[:, :width], ceiling)
         block = image @ (turn[:, fresh] / np.sqrt(lengths[fresh]))
         block -= basis @ (basis.T @ block)
         block = block @ np.linalg.inv(np.linalg.cholesky(block.T @ block)).T
+
+
+def _ceiling(squares: Point, in_start: Point, residuals: Point, size: int) -> float:
+    """The least value above which a singular vector would have had to miss the random start.
+
+    A small residual shows only that some singular value is near, and a larger one can still hide.
+    But an eigenvector at x overlaps the start by at most |in_start (x - squares)^-1 residuals|.
+    """
+
+    def ruled_out(excess: float) -> bool:
+        overlap = in_start / (squares[0] - squares + excess) @ residuals
+        return bool(np.vdot(overlap, overlap) < LEAST_OVERLAP / size)
+
+    excesses = EXCESSES * max(squares[0], 1e-100)
+    first = bisect.bisect_left(excesses[:-1], True, key=ruled_out)
+    return float(np.sqrt(squares[0] + excesses[first]))

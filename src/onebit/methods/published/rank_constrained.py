@@ -13,15 +13,18 @@ from onebit.errors import InputError, require_between, require_choice, require_w
 from onebit.methods.interface import Estimate, Progress, Reporter
 from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
 from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
-from onebit.methods.published.greedy import best_offsets, greedy_steps, zero_lam
+from onebit.methods.published.greedy import best_offsets, greedy_steps, steepest_atom, zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.norms import Penalty
 from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.side import OFFSETS
 
 RANKS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 56)  # tried in turn if none is given
+RANK_PATIENCE = 2, 5  # as for `walk`
 RIDGE_STEP, RIDGE_STEPS = 0.75, 20
-EXACT, ROUGH = 1e-6, 3e-2  # the accuracy of a singular value: for Algorithm 1, and for a start
+SEED = 0.3  # the length of a revived factor
+EXACT, ROUGH = 1e-6, 0.1  # the accuracy of a singular value: for Algorithm 1, and for a start
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ class RankConstrained(Published):
                 return Trial(smaller.loss(point, held), rank, point)
 
             ranks = range(1, min(*objective.shape, RANKS[-1]) + 1)
-            steps = walk(ranks, attempt, best_offsets(smaller), patience=2).setting
+            steps = walk(ranks, attempt, best_offsets(smaller), *RANK_PATIENCE).setting
             chosen["rank"] = steps
         history: list[float] = []
         point = best_offsets(objective)
@@ -105,9 +108,9 @@ class RankConstrained(Published):
             }
         else:
             ridge, start = self.ridge, _grown(objective, best_offsets(objective), self.rank, rng)
-        (point, value, gap), history = self.run(_refinement(objective, ridge, start), report)
+        (point, value, gap), history = self.run(_refinement(objective, ridge, start, rng), report)
         return point, Diagnostics(
-            gap <= self.tol, len(history), value, None, tuple(history), chosen
+            bool(gap <= self.tol), len(history), value, None, tuple(history), chosen
         )
 
     def _tune(
@@ -120,7 +123,7 @@ class RankConstrained(Published):
 
         def with_ridge(setting: tuple[int, float], start: Point) -> Trial[tuple[int, float]]:
             *_, (point, value, _) = itertools.islice(
-                _refinement(objective, setting[1], start), 2 if objective.box else 1
+                _refinement(objective, setting[1], start, rng), 2 if objective.box else 1
             )
             report(Progress(0, setting[0], value, 0))
             return Trial(objective.loss(point, held), setting, point)
@@ -138,7 +141,7 @@ class RankConstrained(Published):
             [self.rank] if self.rank else [rank for rank in RANKS if rank <= min(objective.shape)]
         )
         return walk(
-            ((rank, ridge) for rank in ranks), with_rank, best_offsets(objective), patience=2
+            ((rank, ridge) for rank in ranks), with_rank, best_offsets(objective), *RANK_PATIENCE
         )
 
 
@@ -149,14 +152,21 @@ def _grown(objective: Objective, point: Point, rank: int, rng: np.random.Generat
     return point
 
 
-def _refinement(objective: Objective, ridge: float, point: Point) -> Iterator[Iterate]:
+def _refinement(
+    objective: Objective, ridge: float, point: Point, rng: np.random.Generator
+) -> Iterator[Iterate]:
     """Rounds without end. Their `gap` is the last one's progress, with what is still promised."""
     penalty, weights, last = Penalty(ridge), np.full((1, 1), ridge), math.inf
     while True:
+        dead = OFFSETS + np.flatnonzero(~point[FACTORS].any(axis=0))
         point, promise = descend(objective, penalty, point, weights, 0.1, 40)
         loss = objective.loss(point)
         allowed, value = into_box(objective, point, loss)
         shrinking = abs(value - loss - objective.offset_cost(point))
         value += ridge / 2 * float(np.sum(allowed[FACTORS] ** 2))
-        yield Iterate(allowed, value, abs(last - value) + promise + shrinking)
-        last = value
+        gap, last = abs(last - value) + promise + shrinking, value
+        if len(dead):  # the box can stop a greedy step at zero, which is a saddle
+            pull, atom = steepest_atom(objective, point, ROUGH, rng)
+            if pull > ridge:
+                point[:, dead[:1]], gap = SEED * math.sqrt(objective.link.sigma) * atom, math.inf
+        yield Iterate(allowed, value, gap)
