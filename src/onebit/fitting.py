@@ -44,10 +44,10 @@ def fit(
         progress: `True` shows a bar on standard error. A function is called with a `Progress`
             after each iteration.
     """
-    if not isinstance(data, Observations):
-        data = Observations.from_matrix(data)
     if not isinstance(method, Method):
         raise InputError(f"`method` must be a method such as onebit.Bayesian(), not {method!r}.")
+    if not isinstance(data, Observations):
+        data = Observations.from_matrix(data)
     if threads is not None:
         require_whole("threads", threads, 1, MOST_THREADS)
     require_choice("device", device, ("cpu",))
@@ -63,9 +63,10 @@ def fit(
         engine = CpuEngine(data, workers, method.precision)
         estimate = method.estimate(engine, np.random.default_rng(seed), report)
     if not estimate.diagnostics.converged:
+        limit = "max_sweeps" if isinstance(method, Bayesian) else "max_rounds"
         warnings.warn(
-            f"The fit had not converged after {estimate.diagnostics.iterations} iterations, so its "
-            "probabilities may be off. Allow it more, or loosen `tol`.",
+            f"The fit had not converged by iteration {estimate.diagnostics.iterations}, so its "
+            f"probabilities may be off. Raise `{limit}`, or loosen `tol`.",
             ConvergenceWarning,
             stacklevel=2,
         )

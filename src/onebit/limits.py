@@ -1,11 +1,19 @@
 """How large an input may be, so that a larger one is refused before any work."""
 
+import numpy as np
 import psutil
 
-from onebit.errors import InputError
+from onebit.errors import InputError, require_whole
 
 MOST_LINES = 10**9  # rows, or columns: twice a position must fit 31 bits
 HEAVIEST_WEIGHT = 1e9
+
+
+def require_shape(shape: tuple[int, int]) -> None:
+    if np.shape(shape) != (2,):
+        raise InputError(f"`shape` must be (rows, columns), not {shape!r}.")
+    for size in shape:
+        require_whole("shape", size, 1, MOST_LINES)
 
 
 def require_memory(needed: float, what: str, advice: str) -> None:

@@ -66,8 +66,21 @@ def _values(matrix: Any, *, probabilities: bool) -> NDArray[np.float64]:
     return values
 
 
+def _labels(matrix: Model | Truth) -> list[NDArray[Any]]:
+    if isinstance(matrix, Truth):
+        return [np.arange(size) for size in matrix.shape]
+    return [matrix.rows.labels.values, matrix.cols.labels.values]
+
+
 def _pair(first: Matrix, second: Matrix, *, probabilities: bool) -> list[NDArray[np.float64]]:
+    """Models and truths are matched by label. An array has none, and goes by position."""
     pair = [_values(matrix, probabilities=probabilities) for matrix in (first, second)]
     if pair[0].shape != pair[1].shape:
         raise InputError(f"The shapes {pair[0].shape} and {pair[1].shape} differ.")
+    for at, (model, other) in enumerate([(first, second), (second, first)]):
+        if isinstance(model, Model) and isinstance(other, Model | Truth):
+            rows, cols = _labels(other)
+            lines = model.rows.lines(rows, "row", use_prior=False)
+            pair[at] = pair[at][lines][:, model.cols.lines(cols, "column", use_prior=False)]
+            break
     return pair

@@ -54,6 +54,14 @@ def test_reproduce_draws_the_figures_and_scores_the_named_ratings(run):
     assert rates.is_monotonic_decreasing.all()
 
 
+@pytest.mark.parametrize("values", [(0, 1), (3, 40), ("M", "F")])
+def test_a_file_that_holds_no_ratings_is_refused(values, tmp_path):
+    path = tmp_path / "u.data"
+    path.write_text("".join(f"{at // 5}\t{at % 5}\t{values[at % 2]}\n" for at in range(30)))
+    with pytest.raises(onebit.InputError, match="a user, a film and a rating"):
+        movielens.read_ratings(path)
+
+
 def test_davenports_protocol_on_movielens(shared):
     cells = onebit.read(shared / "data" / "ml100k.csv.gz")
     accuracies = []

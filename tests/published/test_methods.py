@@ -128,3 +128,11 @@ def test_there_are_never_more_factors_than_the_shorter_side_has_lines():
     assert model.rank <= 4
     margins = (2.0 * data.y - 1) * model.latent(data.rows, data.cols)
     assert np.logaddexp(0, -margins).mean() == pytest.approx(model.diagnostics.objective)
+
+
+@pytest.mark.parametrize("kind", [onebit.NuclearPenalized, onebit.SquaredLoss])
+def test_new_factors_do_not_overshoot_on_a_very_sparse_table(kind):
+    data, _ = onebit.datasets.simulate((400, 300), 1, 0.004, offsets=1)
+    method = kind(0.5 * onebit.lam_max(data), offsets="both")
+    history = onebit.fit(data, method).diagnostics.history
+    assert max(history) == history[0]

@@ -78,3 +78,29 @@ def test_models_and_truths_stand_for_their_matrices(planted, model, every_cell):
         metrics.kl(*latents)
     with pytest.raises(onebit.InputError, match="shapes"):
         metrics.mae(model, [1, 2])
+
+
+def test_models_are_matched_by_label_and_not_by_position(planted):
+    data, truth = planted
+    as_text = onebit.Observations(data.rows.astype(str), data.cols.astype(str), data.y)
+    first, second = (onebit.fit(each, onebit.Bayesian(rank=3)) for each in (data, as_text))
+    assert metrics.kl(first, second) < 1e-3
+    expected = metrics.relative_error(first, truth)
+    assert metrics.relative_error(second, truth) == pytest.approx(expected, rel=0.05)
+
+
+def test_the_total_error_adds_the_excess_over_the_least_curvature():
+    least = np.exp(2) / (1 + np.exp(2)) ** 2
+    expected = 2 * np.sqrt(3 * 200 * np.log(200) / 5000) + np.sqrt(0.01 / least)
+    assert theory.total_error((100, 200), 3, 5000, 2, 0.01) == pytest.approx(expected)
+
+
+def test_a_pair_of_chances_stands_for_its_outer_product():
+    assert theory.sampling_constants((np.ones(5), [1, 3])) == pytest.approx((2, 1.5))
+
+
+@pytest.mark.parametrize("problem", [((60, 50), 1800, 2), ((60, 50), 2, 0), (60, 2, 1800)])
+def test_an_impossible_problem_is_refused(problem):
+    for bound in theory.statistical_error, theory.kl_bound:
+        with pytest.raises(onebit.InputError):
+            bound(*problem, 1)

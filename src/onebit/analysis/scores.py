@@ -39,6 +39,8 @@ class Scores:
 
 def evaluate(model: Model, test: Observations | Any, unknown: Unknown = "error") -> Scores:
     """Score a model on observations, or on anything that `Observations.from_matrix` takes."""
+    if isinstance(model, Observations):
+        raise InputError("`evaluate` takes the model first, and then the test answers.")
     if not isinstance(test, Observations):
         test = Observations.from_matrix(test)
     weight = np.ones(len(test)) if test.weight is None else test.weight

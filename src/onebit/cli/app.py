@@ -60,7 +60,7 @@ def predict(
     pairs: Annotated[Path, typer.Argument(help="A row label and a column label on each line.")],
     reading: PairOptions,
     output: Output = None,
-    level: Annotated[float, typer.Option(help="The probability inside low to high.")] = 0.95,
+    level: Annotated[float | None, typer.Option(help="Of low to high. 0.95 if left out.")] = None,
     unknown: Annotated[
         Literal["error", "prior"], typer.Option(help="What to do with a label never seen.")
     ] = "error",

@@ -25,7 +25,8 @@ def check_destination(output: Path | None, *inputs: Path, table: bool) -> None:
         return
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is also an input. Write to another file.")
-    if not os.access(output.resolve().parent, os.W_OK):
+    folder = output.resolve().parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write {output}: its folder does not exist, or is read-only.")
     if table and output.suffix.lower() in _OTHER_FORMATS:
         raise InputError(f"The output is text, not {output.suffix}. End its name in .csv or .tsv.")

@@ -37,7 +37,8 @@ def complete(file: Path, output: Path | None, reading: ReadOptions, fitting: Fit
             stream.write(text)
             show(done, "")
     _say_written(completion.cells, output)
-    _say(SAMPLING_NOTE)
+    if model.has_posterior:
+        _say(SAMPLING_NOTE)
 
 
 def fit(file: Path, output: Path, reading: ReadOptions, fitting: FitOptions) -> None:
@@ -52,7 +53,7 @@ def predict(
     pairs: Path,
     output: Path | None,
     reading: PairOptions,
-    level: float,
+    level: float | None,
     unknown: Unknown,
 ) -> None:
     check_destination(output, saved, pairs, table=True)
@@ -62,7 +63,8 @@ def predict(
     rows, cols = read_pairs(pairs, known, names, reading.header, reading.encoding)
     labels = rows.distinct[rows.codes], cols.distinct[cols.codes]
     numbers = {"probability": model.predict(*labels, unknown)}
-    if model.has_posterior:
+    if model.has_posterior or level is not None:
+        level = 0.95 if level is None else level
         numbers["low"], numbers["high"] = model.interval(*labels, level, unknown)
     with open_destination(output) as stream:
         stream.writelines(tables.listed_cells(rows, cols, numbers, tables.separator_for(output)))
@@ -94,6 +96,8 @@ def reproduce(
 
     trials = trials or (1 if quick else run.PAPERS_TRIALS)
     planned = run.plan(trials, ratings, quick=quick)
+    if folder.is_file():
+        raise onebit.InputError(f"{folder} is a file. Name a folder to write into.")
     folder.mkdir(parents=True, exist_ok=True)
     check_destination(folder / "recovery.csv", table=True)
     with bar("Reproducing") as show:
@@ -135,6 +139,8 @@ def _fit(
     course += "" if ended.gap is None else f", within {ended.gap:.1e} of the optimum"
     chosen = "".join(f" Chose --{name} {value:.6g}." for name, value in ended.chosen.items())
     _say(f"Fitted {name}: rank {model.rank}, in {course}.{chosen}")
+    if model.rank == 0 and getattr(method, "lam", None):
+        _say("No factor is worth this --lam. Lower it, or leave it out to have it chosen.")
     return model
 
 

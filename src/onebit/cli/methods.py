@@ -31,8 +31,10 @@ def named_methods(options: FitOptions) -> dict[str, Method]:
         methods[name] = kind(**{setting: given[setting] for setting in takes if setting in given})
         unused = {setting: value for setting, value in unused.items() if setting not in takes}
     if unused:
+        flag = next(iter(unused))
+        flag = "sigma" if flag == "link" and not options.link else flag
         raise InputError(
-            f"`{next(iter(unused))}` is no setting of {' or '.join(methods)}. Leave it out, or "
+            f"`{flag}` is no setting of {' or '.join(methods)}. Leave it out, or "
             "name another `method`."
         )
     return methods

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onebit.data.observations import Observations
 from onebit.errors import InputError, require_between, require_whole
-from onebit.limits import MOST_LINES, require_memory
+from onebit.limits import require_memory, require_shape
 from onebit.links import Link, Logistic, require_link
 
 BLOCK = 2**15
@@ -70,10 +70,7 @@ def simulate(
         scale: The standard deviation of the low-rank part.
         offsets: The standard deviation of the row offsets, and of the column offsets.
     """
-    if np.shape(shape) != (2,):
-        raise InputError(f"`shape` must be (rows, columns), not {shape!r}.")
-    for size in shape:
-        require_whole("shape", size, 1, MOST_LINES)
+    require_shape(shape)
     require_whole("rank", rank, 0, min(shape))
     require_between("observed", observed, 0)
     require_whole("seed", seed, 0)
@@ -122,6 +119,8 @@ def _draw_cells(
         return tuple(draw(chances, (size,)) for chances, size in zip(sampling, shape, strict=True))
     if not isinstance(sampling, str):
         return np.divmod(draw(sampling, tuple(shape)), shape[1])
-    if sampling != "uniform" or count > cells:
-        raise InputError('`sampling` is "uniform", with `observed` at most 1, or holds chances.')
+    if sampling != "uniform":
+        raise InputError(f'`sampling` must be "uniform" or hold chances, not {sampling!r}.')
+    if count > cells:
+        raise InputError('`observed` is a share of the cells, so "uniform" takes at most 1.')
     return np.divmod(rng.choice(cells, count, replace=False), shape[1])

@@ -120,7 +120,7 @@ def _greedy(course: pd.DataFrame) -> Figure:
             means = trials.groupby("step")[["excess", "bound"]].mean()
             axes.plot(means["excess"], f"-C{colour}", label=f"Algorithm 1, r = {rank}")
             axes.plot(means["bound"], f":C{colour}", label=f"Theorem 3.5, r = {rank}")
-        axes.set(title=f"{link} link", xlabel="step", ylabel="share of the excess loss left")
+        axes.set(title=f"{link} link", xlabel="step", ylabel="loss: 1 at X = 0, 0 at the optimum")
         axes.locator_params("x", integer=True)
     return _with_legend(figure)
 

@@ -17,7 +17,14 @@ DAVENPORT_TEST = 0.05
 
 def read_ratings(path: Path) -> onebit.Observations:
     """A yes is a rating of 4 or more, and each observation's weight holds the rating itself."""
-    return onebit.read(path, row=0, col=1, value=2, weight=2, threshold=LOWEST_YES)
+    wanted = f"--movielens needs a user, a film and a rating of up to {HIGHEST_RATING} on each line"
+    try:
+        ratings = onebit.read(path, row=0, col=1, value=2, weight=2, threshold=LOWEST_YES)
+    except onebit.InputError as error:
+        raise onebit.InputError(f"{wanted}. {str(error).split('. ')[0].rstrip('.')}.") from error
+    if not ratings.y.any() or np.max(ratings.weight) > HIGHEST_RATING:  # type: ignore[arg-type]
+        raise onebit.InputError(f"{wanted}, some of them {LOWEST_YES} or more. {path} has not.")
+    return ratings
 
 
 def _published(**settings: Any) -> dict[str, Method]:

@@ -12,7 +12,7 @@ from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.links import Link, Logistic, require_link
 from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
-from onebit.methods.published.descent import Iterate
+from onebit.methods.published.descent import FACTORS, Iterate
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
@@ -79,11 +79,20 @@ def rank_of(point: Point) -> int:
 def as_estimate(objective: Objective, point: Point, diagnostics: Diagnostics) -> Estimate:
     """A posterior with no variance. A label never seen has no offset and no factors."""
     posteriors = []
-    for axis, side in enumerate(objective.sides(point)):
+    for axis, side in enumerate(objective.sides(_compressed(objective, point))):
         posterior = np.zeros((len(side) + 1, 2, side.shape[1]))
         posterior[:-1, 0], posterior[-1, 0, 1 - axis] = side, 1
         posteriors.append(posterior)
     return Estimate(tuple(posteriors), objective.link, diagnostics)
+
+
+def _compressed(objective: Objective, point: Point) -> Point:
+    """The same matrix with no more factors than its shorter side, which a solver can pass."""
+    if rank_of(point) <= min(objective.shape):
+        return point
+    left, right = objective.sides(point[FACTORS])
+    shorter = min(left, right, key=len)
+    return np.hstack([point[:, :OFFSETS], point[FACTORS] @ np.linalg.qr(shorter.T).Q])
 
 
 def hold_out(engine: Engine, rng: np.random.Generator) -> tuple[Engine, Engine]:

@@ -13,14 +13,12 @@ from onebit.engines.interface import Engine
 from onebit.links import Linear, Link
 from onebit.methods.interface import Estimate, Progress, Reporter
 from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
-from onebit.methods.published.descent import FACTORS
 from onebit.methods.published.greedy import zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.lifted import lifted_descent
 from onebit.methods.published.norms import Ball, Norm, Penalty
 from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
-from onebit.model.side import OFFSETS
 
 PATH_LENGTH = 30
 PATH_ROUNDS, PATH_TOL = 3, 1e-2  # a warm start needs little to rank its setting
@@ -50,7 +48,7 @@ class Convex(Published):
         diagnostics = Diagnostics(
             bool(gap <= self.tol), len(history), value, gap, tuple(history), chosen
         )
-        return as_estimate(objective, _compressed(objective, point), diagnostics)
+        return as_estimate(objective, point, diagnostics)
 
     def _tune(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Trial[float]:
         kept, held = hold_out(engine, rng)
@@ -70,15 +68,6 @@ class Convex(Published):
         """`unit` is the radius that a rank-1 matrix of ones needs."""
         entry = min(self.link.sigma, getattr(self, "alpha") or math.inf)  # noqa: B009
         return (unit * entry * 0.1 * 1.4**step for step in range(PATH_LENGTH))
-
-
-def _compressed(objective: Objective, point: Point) -> Point:
-    """The same matrix with no more factors than its shorter side, which a max-norm can pass."""
-    if rank_of(point) <= min(objective.shape):
-        return point
-    left, right = objective.sides(point[FACTORS])
-    shorter = min(left, right, key=len)
-    return np.hstack([point[:, :OFFSETS], point[FACTORS] @ np.linalg.qr(shorter.T).Q])
 
 
 @dataclass(frozen=True)

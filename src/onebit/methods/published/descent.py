@@ -1,5 +1,6 @@
 """One round of descent on the factors at a fixed rank, which every published solver repeats."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,13 @@ def placed(norm: Norm, free: Point) -> Point:
     return np.hstack([free[:, :OFFSETS], norm.place(free[FACTORS])])
 
 
+def penalised(objective: Objective, norm: Norm, free: Point) -> tuple[float, Point]:
+    """What a round minimises, and its gradient."""
+    allowed = placed(norm, free)
+    _, value, gradient, _ = objective.slope(allowed)
+    return value + norm.pull_back(free[FACTORS], allowed[FACTORS], gradient[FACTORS]), gradient
+
+
 def descend(
     objective: Objective,
     norm: Norm,
@@ -40,11 +48,6 @@ def descend(
     most_steps: int,
 ) -> Round:
     """`weights` are the lines' `lam_i`, for the preconditioner."""
-
-    def evaluate(free: Point) -> tuple[float, Point]:
-        allowed = placed(norm, free)
-        _, value, gradient, _ = objective.slope(allowed)
-        return value + norm.pull_back(free[FACTORS], allowed[FACTORS], gradient[FACTORS]), gradient
 
     require_memory(
         COPIES * point.nbytes,
@@ -58,6 +61,7 @@ def descend(
     whole = curvature[FACTORS] + weights
     # Far out in a link's tail the curvature vanishes, and would allow a step without end.
     inverse[FACTORS] = 1 / (whole + 1e-2 * whole.mean(axis=0) + 1e-30)
+    evaluate = functools.partial(penalised, objective, norm)
     point, promise = minimise(evaluate, point, inverse, reduction=reduction, most_steps=most_steps)
     return Round(placed(norm, point), promise)
 

@@ -16,7 +16,7 @@ import numpy as np
 from onebit.engines.interface import COLS, ROWS
 from onebit.kernels.memory import LANES
 from onebit.methods.published.certificate import Outside, look_outside, tangent_bound
-from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box, placed
+from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box, penalised, placed
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.norms import Norm
 from onebit.methods.published.objective import Objective
@@ -24,6 +24,7 @@ from onebit.model.side import OFFSETS
 
 REDUCTION, MOST_STEPS = 0.1, 40  # of one round's descent
 MOST_NEW = LANES - OFFSETS  # so that the first factors share one vector with the offsets
+MOST_SHORTENINGS = 10
 SLACK = 0.02  # of the gap
 ROUNDING = 1e-13  # of the sums behind the gap
 
@@ -52,11 +53,17 @@ def lifted_descent(
         yield Iterate(allowed, value, gap)
 
         crowding = norm.crowding(factors, curvature[FACTORS], weights)
-        norm.pull_back(factors, factors, slope.gradient[FACTORS])
-        rise = (factors * slope.gradient[FACTORS]).sum(axis=0)
+        before, gradient = penalised(objective, norm, point)
+        rise = (factors * gradient[FACTORS]).sum(axis=0)
         bend = (curvature[FACTORS] * factors**2).sum(axis=0) + crowding @ factors**4 / 2
         fresh = _new_factors(objective, outside, curvature, crowding)
-        point = np.hstack([point[:, :OFFSETS], _resized(factors, rise, bend), fresh])
+        # Both steps treat the factors as independent, and overshoot where they share a few cells.
+        for length in 0.25 ** np.arange(MOST_SHORTENINGS):
+            kept = _resized(factors, length * rise, bend)
+            grown = np.hstack([point[:, :OFFSETS], kept, np.sqrt(length) * fresh])
+            if penalised(objective, norm, grown)[0] <= before + gap / 10:
+                break
+        point = grown
 
 
 def _resized(factors: Point, rise: Point, bend: Point) -> Point:

@@ -57,7 +57,7 @@ class RankConstrained(Published):
         for name in "rank", "steps":
             if getattr(self, name) is not None:
                 require_whole(name, getattr(self, name), 1)
-        if self.ridge:
+        if self.ridge not in (None, 0):
             require_between("ridge", self.ridge, 0)
         if self.ridge and self.solver == "greedy":
             raise InputError('Algorithm 1 has no `ridge`. Leave it out, or use `solver="refined"`.')
