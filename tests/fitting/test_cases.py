@@ -265,7 +265,7 @@ def test_order_and_seed_change_neither_probabilities_nor_axes(
 
 
 def test_a_fit_that_did_not_converge_says_so(planted):
-    with pytest.warns(onebit.ConvergenceWarning, match="2 iterations"):
+    with pytest.warns(onebit.ConvergenceWarning, match="not converged by iteration 2"):
         model = onebit.fit(planted[0], onebit.Bayesian(max_sweeps=2))
     assert (model.diagnostics.converged, model.diagnostics.iterations) == (False, 2)
     assert_sound(model)

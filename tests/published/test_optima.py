@@ -58,6 +58,19 @@ def test_the_gap_is_never_below_the_error_however_early_the_fit_stops(path):
         assert -1e-10 <= ended.objective - case["objective"] <= ended.gap + 1e-10
 
 
+@pytest.mark.parametrize("kind", [onebit.NuclearPenalized, onebit.NuclearConstrained])
+@pytest.mark.parametrize(("sigma", "weight"), [(1, 1), (1e-6, 1e9), (1e6, 1e-6)])
+def test_single_precision_stays_within_its_gap(kind, sigma, weight):
+    drawn, _ = onebit.datasets.simulate((300, 200), 3, 0.3)
+    data = onebit.Observations(drawn.rows, drawn.cols, drawn.y, np.full(len(drawn), weight))
+    link = onebit.Probit(sigma)
+    size = 0.5 * onebit.lam_max(data, link) if kind is onebit.NuclearPenalized else 200 * sigma
+    loose, tight = (
+        onebit.fit(data, kind(size, link=link, tol=tol)).diagnostics for tol in (1e-4, 1e-9)
+    )
+    assert -1e-6 < loose.objective - tight.objective < loose.gap
+
+
 def random_problem(seed):
     """Cells drawn with replacement, with weights for every third seed."""
     rng = np.random.default_rng(seed)

@@ -6,11 +6,19 @@ rank. Both kernels work in the precision of their arrays.
 
 import numpy as np
 
-from onebit.kernels.compiling import kernel
+from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk, partner_slot
 from onebit.kernels.links import cell_terms
 from onebit.kernels.memory import LANES, Table, load, store
-from onebit.kernels.vector import filled, four_totals, keep_first, total
+from onebit.kernels.vector import Vector, filled, four_totals, keep_first, total
+
+SEGMENT = 8 * LANES  # of losses summed in their own precision, before float64 takes over
+
+
+@inline
+def _term(chunk: Chunk, at: int, by_scores: bool, dense: Table, blocks: int, block: int) -> Vector:
+    entry = chunk.scores[np.uint64(at)] if by_scores else np.float32(1)
+    return entry * load(dense, (partner_slot(chunk, at) >> 1) * blocks + block)
 
 
 @kernel
@@ -20,11 +28,14 @@ def multiply_lines(
     """Write the chunk's lines of the product. An observed cell holds its score, or 1."""
     for line in range(len(chunk.starts) - 1):
         for block in range(blocks):
-            sums = filled(load(dense, 0), 0.0)
-            for at in range(np.uint64(chunk.starts[line]), np.uint64(chunk.starts[line + 1])):
-                entry = chunk.scores[at] if by_scores else np.float32(1)
-                sums += entry * load(dense, (chunk.codes[at] >> 1) * blocks + block)
-            store(product, (chunk.first_line + line) * blocks + block, sums)
+            begin, end = chunk.starts[line], chunk.starts[line + 1]
+            even = odd = filled(load(dense, 0), 0.0)  # two sums, so that neither waits
+            for at in range(begin + 1, end, 2):
+                even += _term(chunk, at - 1, by_scores, dense, blocks, block)
+                odd += _term(chunk, at, by_scores, dense, blocks, block)
+            if (end - begin) % 2:
+                even += _term(chunk, end - 1, by_scores, dense, blocks, block)
+            store(product, (chunk.first_line + line) * blocks + block, even + odd)
 
 
 @kernel
@@ -45,13 +56,15 @@ def score_cells(
             store(chunk.scores, at, four_totals(first, second, third, fourth))
 
     end, scale = chunk.starts[-1], 1 / sigma
-    losses = filled(load(chunk.scores, 0), 0.0)
-    for at in range(0, end, LANES):
-        loss, slope, curvature = cell_terms(link, chunk, at, scale * load(chunk.scores, at))
-        kept = scale * scale * curvature if curvatures else scale * slope
-        if len(chunk.trials):
-            loss, kept = loss * load(chunk.trials, at), kept * load(chunk.trials, at)
-        store(chunk.scores, at, keep_first(kept, end - at))
-        losses += keep_first(loss, end - at)
-    summed: float = total(losses)
+    summed = 0.0
+    for begin in range(0, end, SEGMENT):
+        losses = filled(load(chunk.scores, 0), 0.0)
+        for at in range(begin, min(begin + SEGMENT, end), LANES):
+            loss, slope, curvature = cell_terms(link, chunk, at, scale * load(chunk.scores, at))
+            kept = scale * scale * curvature if curvatures else scale * slope
+            if len(chunk.trials):
+                loss, kept = loss * load(chunk.trials, at), kept * load(chunk.trials, at)
+            store(chunk.scores, at, keep_first(kept, end - at))
+            losses += keep_first(loss, end - at)
+        summed += total(losses)
     return summed

@@ -38,10 +38,15 @@ def _polynomial(
         )
         powers = series.convert(kind=np.polynomial.Polynomial).coef
         x = llvm.builder.fsub(vector, _constant(vector.type, centre))
-        result, *lower = (_constant(vector.type, float(term)) for term in powers[::-1])
-        for term in lower:
-            result = llvm.builder.fadd(llvm.builder.fmul(result, x, flags=FUSE), term, flags=FUSE)
-        return result
+        terms = [_constant(vector.type, float(term)) for term in powers]
+        while len(terms) > 1:  # Estrin's scheme: Horner's would wait on each term in turn
+            highs = [llvm.builder.fmul(high, x, flags=FUSE) for high in terms[1::2]]
+            pairs = [
+                llvm.builder.fadd(*pair, flags=FUSE)
+                for pair in zip(highs, terms[::2], strict=False)
+            ]
+            terms, x = pairs + terms[2 * len(pairs) :], llvm.builder.fmul(x, x)
+        return terms[0]
 
     return evaluate
 

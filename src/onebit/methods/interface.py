@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,10 @@ class Estimate(NamedTuple):
 class Method(ABC):
     """An estimator with its settings."""
 
-    precision: ClassVar[type[np.floating]] = np.float32  # of the engine that it runs on
+    @property
+    def precision(self) -> type[np.floating]:
+        """That of the engine that it runs on."""
+        return np.float32
 
     @abstractmethod
     def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:

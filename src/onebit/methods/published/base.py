@@ -21,6 +21,7 @@ from onebit.model.side import OFFSETS
 Setting = TypeVar("Setting")
 
 HELD_OUT = 0.1
+PATH_ROUNDS = 3  # a warm start needs few to rank its setting
 LEAST_GAIN = 1e-4  # in held-out loss, for a path to go on
 CLEAR_CHANGE = 5e-3
 
@@ -37,8 +38,6 @@ class Published(Method):
         max_rounds: The fit stops here regardless, with a `ConvergenceWarning`.
     """
 
-    precision = np.float64
-
     _: KW_ONLY
     link: Link = Logistic()
     offsets: Offsets = "none"
@@ -54,6 +53,10 @@ class Published(Method):
         for name in "lam", "radius", "alpha":
             if getattr(self, name, None) is not None:
                 require_between(name, getattr(self, name), 0)
+
+    @property
+    def precision(self) -> type[np.floating]:
+        return np.float64
 
     def objective(self, engine: Engine) -> Objective:
         return Objective(engine, self.link, self.offsets, getattr(self, "alpha"))  # noqa: B009

@@ -76,8 +76,8 @@ def look_outside(
     leaks = [_largest(beyond(axis, images[axis] @ turns[1 - axis])) for axis in AXES]
 
     def enough(value: float, ceiling: float) -> bool:
-        """Finer than the span's own error would not tighten the bound."""
-        return ceiling - value < max(0.8 * abs(value - 1), tol / 2, *leaks)
+        """Finer than the span's own error would not tighten the bound, but new factors need aim."""
+        return ceiling - value < max(0.1 * (value - 1), 0.8 * (1 - value), tol / 2, *leaks)
 
     short = ROWS if objective.shape[ROWS] < objective.shape[COLS] else COLS
     long = 1 - short

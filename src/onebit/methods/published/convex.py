@@ -12,7 +12,15 @@ import numpy as np
 from onebit.engines.interface import Engine
 from onebit.links import Linear, Link
 from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
+from onebit.methods.published.base import (
+    PATH_ROUNDS,
+    Published,
+    Trial,
+    as_estimate,
+    hold_out,
+    rank_of,
+    walk,
+)
 from onebit.methods.published.greedy import zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.lifted import lifted_descent
@@ -21,7 +29,8 @@ from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
 
 PATH_LENGTH = 30
-PATH_ROUNDS, PATH_TOL = 3, 1e-2  # a warm start needs little to rank its setting
+SINGLE_TOL = 1e-4
+PATH_TOL = 1e-2
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,12 @@ class Convex(Published):
     """Minimises the mean loss with a norm held down, and certifies that by the duality gap."""
 
     size: ClassVar[str]  # the name of the setting that `None` leaves to be tuned
+
+    @property
+    def precision(self) -> type[np.floating]:
+        """Single precision takes half the time, and serves a loose gap with no box to settle."""
+        loose = self.tol >= SINGLE_TOL and getattr(self, "alpha") is None  # noqa: B009
+        return np.float32 if loose else np.float64
 
     @abstractmethod
     def norm(self, size: float) -> Norm: ...

@@ -62,7 +62,14 @@ def descend(
     # Far out in a link's tail the curvature vanishes, and would allow a step without end.
     inverse[FACTORS] = 1 / (whole + 1e-2 * whole.mean(axis=0) + 1e-30)
     evaluate = functools.partial(penalised, objective, norm)
-    point, promise = minimise(evaluate, point, inverse, reduction=reduction, most_steps=most_steps)
+    point, promise = minimise(
+        evaluate,
+        point,
+        inverse,
+        reduction=reduction,
+        most_steps=most_steps,
+        rounding=objective.rounding,
+    )
     return Round(placed(norm, point), promise)
 
 

@@ -16,7 +16,6 @@ Point: TypeAlias = NDArray[np.float64]
 
 MEMORY = 6
 MOST_TRIALS = 25
-ROUNDING = 1e-13
 
 
 def minimise(
@@ -26,6 +25,7 @@ def minimise(
     *,
     reduction: float,
     most_steps: int,
+    rounding: float,
 ) -> tuple[Point, float]:
     """Step until the gradient has shrunk by `reduction`.
 
@@ -39,7 +39,8 @@ def minimise(
         if promise <= reduction**2 * first_promise:
             break
         direction = _direction(gradient, inverse_curvature, pairs)
-        found = _search(evaluate, point, direction, value, float(np.vdot(gradient, direction)))
+        slope = float(np.vdot(gradient, direction))
+        found = _search(evaluate, point, direction, value, slope, rounding * abs(value))
         if found is None:
             break
         step, value, new_gradient = found
@@ -78,6 +79,7 @@ def _search(
     direction: Point,
     value: float,
     slope: float,
+    noise: float,
 ) -> tuple[Point, float, Point] | None:
     """Shorten the step until the objective falls or, if rounding hides that, the slope eases."""
     length = 1.0
@@ -85,7 +87,7 @@ def _search(
         step = length * direction
         new_value, gradient = evaluate(point + step)
         rise = new_value - value
-        hidden = abs(rise) < ROUNDING * abs(value)
+        hidden = abs(rise) < noise
         if np.vdot(gradient, direction) < -0.8 * slope if hidden else rise <= 1e-4 * length * slope:
             return step, new_value, gradient
         parabola = -slope * length / (2 * (rise - slope * length)) if rise > 0 else 0.5

@@ -26,7 +26,6 @@ REDUCTION, MOST_STEPS = 0.1, 40  # of one round's descent
 MOST_NEW = LANES - OFFSETS  # so that the first factors share one vector with the offsets
 MOST_SHORTENINGS = 10
 SLACK = 0.02  # of the gap
-ROUNDING = 1e-13  # of the sums behind the gap
 
 
 def lifted_descent(
@@ -49,13 +48,14 @@ def lifted_descent(
 
         allowed, value = into_box(objective, point, slope.loss)
         value += norm.cost(allowed[FACTORS], objective.shape[ROWS])
-        gap = max(value - best_bound, 0) + ROUNDING
+        gap = max(value - best_bound, 0) + objective.rounding
         yield Iterate(allowed, value, gap)
 
         crowding = norm.crowding(factors, curvature[FACTORS], weights)
-        before, gradient = penalised(objective, norm, point)
-        rise = (factors * gradient[FACTORS]).sum(axis=0)
-        bend = (curvature[FACTORS] * factors**2).sum(axis=0) + crowding @ factors**4 / 2
+        before = slope.value + norm.pull_back(factors, factors, slope.gradient[FACTORS])
+        rise = (factors * slope.gradient[FACTORS]).sum(axis=0)
+        squares = factors**2
+        bend = (curvature[FACTORS] * squares).sum(axis=0) + crowding @ squares**2 / 2
         fresh = _new_factors(objective, outside, curvature, crowding)
         # Both steps treat the factors as independent, and overshoot where they share a few cells.
         for length in 0.25 ** np.arange(MOST_SHORTENINGS):
@@ -86,5 +86,5 @@ def _new_factors(
     along = [
         line @ side**2 for line, side in zip(by_line, objective.sides(directions), strict=True)
     ]
-    bend = along[ROWS] * along[COLS] / by_line[ROWS].sum() + crowding @ directions**4 / 4
+    bend = along[ROWS] * along[COLS] / by_line[ROWS].sum() + crowding @ (directions**2) ** 2 / 4
     return np.asarray(directions * np.sqrt((outside.values[worth] - 1) / (2 * bend)))

@@ -16,6 +16,8 @@ from onebit.methods.published.box import Box
 from onebit.methods.published.lbfgs import Point
 from onebit.model.side import OFFSETS
 
+ROUNDING = {4: 2e-6, 8: 1e-13}  # of the mean loss, by the bytes in the engine's numbers
+
 
 class Slope(NamedTuple):
     """The objective at a point. H is its derivative in X: the loss's G plus the box's forces W."""
@@ -30,6 +32,7 @@ class Objective:
     def __init__(self, engine: Engine, link: Link, offsets: Offsets, alpha: float | None) -> None:
         self.engine, self.link = engine, link
         self.shape = len(engine.counts[ROWS]), len(engine.counts[COLS])
+        self.rounding = ROUNDING[engine.zeros((1,)).itemsize]
         self._sides = slice(0, self.shape[0]), slice(self.shape[0], None)
         # An all-yes column has no best offset, so offsets have a standard normal prior.
         self.ridge = 1 / (engine.trials * link.sigma**2)
@@ -74,7 +77,7 @@ class Objective:
 
     def across(self, axis: int, dense: Point, forces: sparse.csr_array | None) -> Point:
         """H times `dense` for the rows, or H' times it for the columns."""
-        product = self.engine.multiply(axis, dense) * (-1 / self.engine.trials)
+        product = self.engine.multiply(axis, dense) * np.float64(-1 / self.engine.trials)
         if forces is not None:
             product += (forces.T if axis == COLS else forces) @ dense
         return product
@@ -85,7 +88,7 @@ class Objective:
         for axis in AXES:
             own, other = sides[axis], sides[1 - axis]
             self.engine.evaluate(axis, own, other, self.link, curvatures=True)
-            parts.append(self.engine.multiply(axis, other**2) / self.engine.trials)
+            parts.append(self.engine.multiply(axis, other**2) / np.float64(self.engine.trials))
         if self.box:
             pressing = self.box.forces(*sides)[1].astype(bool) * self.box.stiffness
             parts[ROWS] += pressing @ sides[COLS] ** 2

@@ -11,7 +11,15 @@ import numpy as np
 from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import Published, Trial, as_estimate, hold_out, rank_of, walk
+from onebit.methods.published.base import (
+    PATH_ROUNDS,
+    Published,
+    Trial,
+    as_estimate,
+    hold_out,
+    rank_of,
+    walk,
+)
 from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
 from onebit.methods.published.greedy import best_offsets, greedy_steps, steepest_atom, zero_lam
 from onebit.methods.published.lbfgs import Point
@@ -123,7 +131,7 @@ class RankConstrained(Published):
 
         def with_ridge(setting: tuple[int, float], start: Point) -> Trial[tuple[int, float]]:
             *_, (point, value, _) = itertools.islice(
-                _refinement(objective, setting[1], start, rng), 2 if objective.box else 1
+                _refinement(objective, setting[1], start, rng), PATH_ROUNDS
             )
             report(Progress(0, setting[0], value, 0))
             return Trial(objective.loss(point, held), setting, point)
