@@ -37,7 +37,7 @@ from onebit.kernels.vector import (
 
 Floats: TypeAlias = NDArray[np.float32]
 
-BATCH = 96  # observations of short lines that share the link's lanes; they fit the nearest cache
+BATCH = 192  # observations of short lines that share the link's lanes; they fit the nearest cache
 SEGMENT = 4096  # longer float32 sums are made in two levels, or small terms would be rounded away
 LEAST_BEND = 0.25
 MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
@@ -53,6 +53,9 @@ SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
 LOSS, SQUARED_SCORE, CURVATURE, NOISE_SLOPE, NOISE_BEND, BLUR_SLOPE, BLUR_BEND = CELL_SUMS = range(
     7
 )
+# Where each quantity begins in `Work.stages`.
+STAGES = range(0, 8 * BATCH, BATCH)
+CAVITY, SCALE, FROM_LINE, FROM_PARTNER, FROM_BOTH, CELL_LOSS, SLOPE, BEND = STAGES
 
 
 class Settings(NamedTuple):
@@ -76,11 +79,13 @@ class Work(NamedTuple):
     drag: Floats
     information: Floats
     stiffness: Floats
+    stages: Floats  # for one `BATCH` of them
 
 
 def make_work(longest_line: int) -> Work:
     room = max(longest_line, BATCH) + LANES
-    return Work(*(aligned_zeros((numbers * room,)) for numbers in (4, 1, 1, 1)))
+    sizes = 4 * room, room, room, room, len(STAGES) * BATCH
+    return Work(*(aligned_zeros((size,)) for size in sizes))
 
 
 @inline
@@ -116,55 +121,81 @@ def _worth(trials: Vector, leverage: Vector) -> Vector:
 
 
 @inline
-def _update_scores(
-    chunk: Chunk, begin: int, end: int, settings: Settings, work: Work, fit: Table
+def _find_cavities(
+    chunk: Chunk, begin: int, count: int, offset: int, settings: Settings, work: Work
 ) -> None:
-    """Compare each answer with the prediction made without it, and add to the sums in `fit`."""
-    for at in range(begin, end, LANES):
-        here, count = at - begin, end - at
-        latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * here)
+    """Each cell's latent value and variances without its own answer, and its link's scale."""
+    for lane in range(0, count, LANES):
+        at = begin + lane
+        latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * (at - offset))
         score = load(chunk.scores, at)
 
-        # Take the answer's own effect back out of these variances. Its curvature is not stored,
-        # but in logits the score implies it.
+        # The answer's curvature is not stored, but in logits the score implies it.
         reach = 1.0 / sqrt(1.0 + LOGIT_BLUR * (from_line + from_partner + from_both))
         widening = absolute(score) * maximum(reach - absolute(score), 0.0)
         from_line += widening * from_line * from_line
         from_partner += widening * from_partner * from_partner
 
         echo = from_line + from_partner  # how far a score moves its own latent value
-        cavity = latent - score * echo
-        scale = 1.0 / sqrt(settings.sigma * settings.sigma + settings.blur * (echo + from_both))
+        spread = settings.sigma * settings.sigma + settings.blur * (echo + from_both)
+        store(work.stages, CAVITY + lane, latent - score * echo)
+        store(work.stages, SCALE + lane, 1.0 / sqrt(spread))
+        store(work.stages, FROM_LINE + lane, from_line)
+        store(work.stages, FROM_PARTNER + lane, from_partner)
+        store(work.stages, FROM_BOTH + lane, from_both)
+
+
+@inline
+def _apply_link(chunk: Chunk, begin: int, count: int, settings: Settings, stages: Floats) -> None:
+    """Each answer's loss at its cavity, minus the derivative of that, and its curvature."""
+    for lane in range(0, count, LANES):
+        cavity, scale = load(stages, CAVITY + lane), load(stages, SCALE + lane)
         clarity = settings.sigma * scale
         margin, steep, turn = steepen_lanes(scale * cavity, clarity, settings.steepening)
-        loss, slope, bend = cell_terms(settings.link, chunk, at, margin)
+        loss, slope, bend = cell_terms(settings.link, chunk, begin + lane, margin)
         curvature = scale * scale * maximum(bend * steep * steep - slope * turn, 0.0)
-        slope = scale * steep * slope
+        store(stages, CELL_LOSS + lane, loss)
+        store(stages, SLOPE + lane, scale * steep * slope)
+        store(stages, BEND + lane, curvature)
+
+
+@inline
+def _update_scores(
+    chunk: Chunk, begin: int, count: int, offset: int, settings: Settings, work: Work, fit: Table
+) -> None:
+    """Step the scores, weigh each cell's messages, and add to the sums in `fit`."""
+    for lane in range(0, count, LANES):
+        at, left, stages = begin + lane, count - lane, work.stages
+        loss, slope = load(stages, CELL_LOSS + lane), load(stages, SLOPE + lane)
+        curvature, scale = load(stages, BEND + lane), load(stages, SCALE + lane)
+        from_line, from_partner = load(stages, FROM_LINE + lane), load(stages, FROM_PARTNER + lane)
+        echo = from_line + from_partner
         # A badly wrong answer has a slope and no curvature, and would call for a step without end.
         stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
         if len(chunk.trials):
-            trials = load(chunk.trials, at)
-            worth = _worth(trials / settings.dispersion, stiffness * (echo + from_both))
+            trials, variance = load(chunk.trials, at), echo + load(stages, FROM_BOTH + lane)
+            worth = _worth(trials / settings.dispersion, stiffness * variance)
             loss, slope = trials * loss, worth * slope
             curvature, stiffness = worth * curvature, worth * stiffness
-            add_to(fit, SQUARED_SCORE, keep_first(slope * slope, count))
-            add_to(fit, CURVATURE, keep_first(curvature, count))
+            add_to(fit, SQUARED_SCORE, keep_first(slope * slope, left))
+            add_to(fit, CURVATURE, keep_first(curvature, left))
 
-        gain = _gain(curvature * echo)
+        score, gain = load(chunk.scores, at), _gain(curvature * echo)
         drag = curvature * _gain(settings.partner_leverage * curvature * from_partner)
         information = curvature * _gain(settings.line_leverage * curvature * from_line)
-        store(chunk.scores, at, score + keep_first((slope - score) * gain, count))
-        store(work.drag, here, drag)
-        store(work.information, here, information)
-        store(work.stiffness, here, stiffness * gain)
+        store(chunk.scores, at, score + keep_first((slope - score) * gain, left))
+        store(work.drag, at - offset, drag)
+        store(work.information, at - offset, information)
+        store(work.stiffness, at - offset, stiffness * gain)
 
+        cavity, clarity = load(stages, CAVITY + lane), settings.sigma * scale
         by_noise = cavity * clarity * clarity
         by_blur = cavity - by_noise
-        add_to(fit, LOSS, keep_first(loss, count))
-        add_to(fit, NOISE_SLOPE, keep_first(slope * by_noise, count))
-        add_to(fit, NOISE_BEND, keep_first(curvature * by_noise * by_noise, count))
-        add_to(fit, BLUR_SLOPE, keep_first(slope * by_blur, count))
-        add_to(fit, BLUR_BEND, keep_first(curvature * by_blur * by_blur, count))
+        add_to(fit, LOSS, keep_first(loss, left))
+        add_to(fit, NOISE_SLOPE, keep_first(slope * by_noise, left))
+        add_to(fit, NOISE_BEND, keep_first(curvature * by_noise * by_noise, left))
+        add_to(fit, BLUR_SLOPE, keep_first(slope * by_blur, left))
+        add_to(fit, BLUR_BEND, keep_first(curvature * by_blur * by_blur, left))
 
 
 @inline
@@ -237,7 +268,12 @@ def update_lines(
 
         for line in range(first, stop):
             _gather_moments(chunk, line, offset, own, other, work)
-        _update_scores(chunk, offset, end, settings, work, fit)
+        # As one loop, these would be too long a chain for the processor to overlap its turns.
+        for begin in range(offset, end, BATCH):
+            count = min(BATCH, end - begin)
+            _find_cavities(chunk, begin, count, offset, settings, work)
+            _apply_link(chunk, begin, count, settings, work.stages)
+            _update_scores(chunk, begin, count, offset, settings, work, fit)
 
         for line in range(first, stop):
             if chunk.starts[line] == chunk.starts[line + 1]:

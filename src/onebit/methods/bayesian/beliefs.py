@@ -68,9 +68,9 @@ class Beliefs:
         ridge = np.repeat(self.ridge[:, None], len(precision), axis=1)
         ridge[0] = MEAN_PRECISION / precision
         pull = (by_feature - ridge * coefficients) * self.prior[FREE]
-        shift = np.linalg.solve(
-            self.gram + np.eye(len(ridge)) * ridge.T[:, None], pull.T[..., None]
-        )[..., 0].T
+        # The other features are centred, so the constant needs no part in their system.
+        shift = pull / (self.gram[0, 0] + ridge[0])
+        shift[1:] = np.linalg.solve(self.gram[1:, 1:] + np.diag(self.ridge[1:]), pull[1:])
         coefficients += shift
         if self.has_offset:
             # Where lines say little, regression alone is slow to find the overall rate. So all the
