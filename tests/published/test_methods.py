@@ -124,8 +124,8 @@ def test_lanczos_does_not_certify_before_it_meets_a_hidden_spike(seed):
 
 def test_there_are_never_more_factors_than_the_shorter_side_has_lines():
     data, _ = onebit.datasets.simulate((4, 30), 2, 0.9)
-    model = onebit.fit(data, onebit.MaxNorm(3, alpha=2))
-    assert model.rank <= 4
+    model = onebit.fit(data, onebit.RankConstrained(alpha=2, solver="greedy", steps=9))
+    assert model.rank == 4
     margins = (2.0 * data.y - 1) * model.latent(data.rows, data.cols)
     assert np.logaddexp(0, -margins).mean() == pytest.approx(model.diagnostics.objective)
 
