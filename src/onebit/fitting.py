@@ -96,7 +96,7 @@ def lam_max(data: Observations | Any, link: Link = Logistic(), offsets: Offsets 
     """The least `lam` at which `NuclearPenalized` has no factor: the gradient's spectral norm."""
     if not isinstance(data, Observations):
         data = Observations.from_matrix(data)
-    method = NuclearPenalized(link=link, offsets=offsets, tol=1e-8)
+    method = NuclearPenalized(link=link, offsets=offsets)
     with start_workers(None) as workers:
-        objective = method.objective(CpuEngine(data, workers, method.precision))
+        objective = method.objective(CpuEngine(data, workers, np.float64))
         return zero_lam(objective, np.random.default_rng(0))

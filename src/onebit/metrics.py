@@ -66,10 +66,16 @@ def _values(matrix: Any, *, probabilities: bool) -> NDArray[np.float64]:
     return values
 
 
-def _labels(matrix: Model | Truth) -> list[NDArray[Any]]:
-    if isinstance(matrix, Truth):
-        return [np.arange(size) for size in matrix.shape]
-    return [matrix.rows.labels.values, matrix.cols.labels.values]
+def _reordered(
+    values: NDArray[np.float64], model: Model, like: Model | Truth
+) -> NDArray[np.float64]:
+    """The model's `values`, with their rows and columns in the order of `like`'s labels."""
+    if isinstance(like, Truth):
+        rows, cols = np.arange(like.shape[0]), np.arange(like.shape[1])
+    else:
+        rows, cols = like.rows.labels.values, like.cols.labels.values
+    values = values[model.rows.lines(rows, "row", use_prior=False)]
+    return values[:, model.cols.lines(cols, "column", use_prior=False)]
 
 
 def _pair(first: Matrix, second: Matrix, *, probabilities: bool) -> list[NDArray[np.float64]]:
@@ -77,10 +83,8 @@ def _pair(first: Matrix, second: Matrix, *, probabilities: bool) -> list[NDArray
     pair = [_values(matrix, probabilities=probabilities) for matrix in (first, second)]
     if pair[0].shape != pair[1].shape:
         raise InputError(f"The shapes {pair[0].shape} and {pair[1].shape} differ.")
-    for at, (model, other) in enumerate([(first, second), (second, first)]):
-        if isinstance(model, Model) and isinstance(other, Model | Truth):
-            rows, cols = _labels(other)
-            lines = model.rows.lines(rows, "row", use_prior=False)
-            pair[at] = pair[at][lines][:, model.cols.lines(cols, "column", use_prior=False)]
-            break
+    if isinstance(first, Model) and isinstance(second, Model | Truth):
+        pair[0] = _reordered(pair[0], first, second)
+    elif isinstance(second, Model) and isinstance(first, Truth):
+        pair[1] = _reordered(pair[1], second, first)
     return pair

@@ -11,8 +11,8 @@ from onebit.data.cells import Cells, Placed, by_position, long_cells, wide_cells
 from onebit.data.coding import Coding
 from onebit.data.encoded import as_array, encode
 from onebit.data.labels import Labels, label_column, label_margin
-from onebit.errors import InputError, require_whole
-from onebit.limits import MOST_LINES, require_memory
+from onebit.errors import InputError
+from onebit.limits import require_memory, require_shape
 
 Names: TypeAlias = str | int | Sequence[str | int]
 
@@ -33,10 +33,9 @@ def array_cells(
         )
     if shape is None:
         placed = [label_column([encode(labels)]) for labels in (rows, cols)]
-    elif np.shape(shape) == (2,):
-        placed = [_declared(rows, shape[0], "row"), _declared(cols, shape[1], "column")]
     else:
-        raise InputError(f"`shape` must be (rows, columns), not {shape!r}.")
+        require_shape(shape)
+        placed = [_declared(rows, shape[0], "row"), _declared(cols, shape[1], "column")]
     return long_cells(placed[0], placed[1], y, coding, weight)
 
 
@@ -94,7 +93,6 @@ def _column_names(frame: Any) -> Any:
 
 def _declared(given: NDArray[Any], size: int, kind: str) -> Placed:
     """Labels that `shape` has declared to be 0 to size - 1."""
-    require_whole("shape", size, 1, MOST_LINES)
     require_memory(8.0 * size, f"Labelling {size:,} {kind}s", "Leave `shape` out.")
     labels = Labels(np.arange(size))
     if given.dtype.kind in "iu" and given.min(initial=0) >= 0 and given.max(initial=0) < size:

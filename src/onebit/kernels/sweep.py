@@ -50,9 +50,8 @@ SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
 # The vectors of a table of sums over cells. The second and third are kept only for weighted cells,
 # and agree if the weights are true. The rest are the likelihood's slope and curvature as the link's
 # noise shrinks, and as the blur does.
-LOSS, SQUARED_SCORE, CURVATURE, NOISE_SLOPE, NOISE_BEND, BLUR_SLOPE, BLUR_BEND = CELL_SUMS = range(
-    7
-)
+CELL_SUMS = range(7)
+LOSS, SQUARED_SCORE, CURVATURE, NOISE_SLOPE, NOISE_BEND, BLUR_SLOPE, BLUR_BEND = CELL_SUMS
 # Where each quantity begins in `Work.stages`.
 STAGES = range(0, 8 * BATCH, BATCH)
 CAVITY, SCALE, FROM_LINE, FROM_PARTNER, FROM_BOTH, CELL_LOSS, SLOPE, BEND = STAGES

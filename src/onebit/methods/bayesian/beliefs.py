@@ -89,9 +89,8 @@ class Beliefs:
         # A like step for each feature's ridge switches off those that explain nothing.
         determined = (share / (share + ridge)).sum(axis=1)
         wanted = determined / ((precision * coefficients**2).sum(axis=1) + 1e-12)
-        self.ridge[1:] = (self.ridge * (wanted / self.ridge) ** RIDGE_STEP).clip(LEAST_RIDGE, 1e9)[
-            1:
-        ]
+        stepped = self.ridge * (wanted / self.ridge) ** RIDGE_STEP
+        self.ridge[1:] = stepped[1:].clip(LEAST_RIDGE, 1e9)
 
     def signal(self, *, with_mean: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each coordinate: its squared effect on the answers, and how much of it is known.

@@ -1,15 +1,14 @@
-"""What the published methods share: settings, running a solver, and tuning on held-out answers."""
+"""What the published methods share: their settings, running a solver, and its result."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from onebit.engines.interface import Engine
-from onebit.errors import InputError, require_between, require_choice, require_whole
+from onebit.errors import require_between, require_choice, require_whole
 from onebit.links import Link, Logistic, require_link
 from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
 from onebit.methods.published.descent import FACTORS, Iterate
@@ -17,13 +16,6 @@ from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.side import OFFSETS
-
-Setting = TypeVar("Setting")
-
-HELD_OUT = 0.1
-PATH_ROUNDS = 3  # a warm start needs few to rank its setting
-LEAST_GAIN = 1e-4  # in held-out loss, for a path to go on
-CLEAR_CHANGE = 5e-3
 
 
 @dataclass(frozen=True)
@@ -96,42 +88,3 @@ def _compressed(objective: Objective, point: Point) -> Point:
     left, right = objective.sides(point[FACTORS])
     shorter = min(left, right, key=len)
     return np.hstack([point[:, :OFFSETS], point[FACTORS] @ np.linalg.qr(shorter.T).Q])
-
-
-def hold_out(engine: Engine, rng: np.random.Generator) -> tuple[Engine, Engine]:
-    kept, held = engine.split(HELD_OUT, int(rng.integers(2**31)))
-    if not (kept.trials and held.trials):
-        raise InputError("There are too few answers to choose a setting. Give it yourself.")
-    return kept, held
-
-
-class Trial(NamedTuple, Generic[Setting]):
-    held_out_loss: float
-    setting: Setting
-    point: Point
-
-
-def walk(
-    settings: Iterable[Setting],
-    attempt: Callable[[Setting, Point], Trial[Setting]],
-    start: Point,
-    patience: int = 1,
-    first_patience: int = 16,
-) -> Trial[Setting]:
-    """The best of a path of fits, each started from the last. It ends when they stop improving.
-
-    A few heavy cells can take up the first steps, so until there is a clear gain it waits longer.
-    """
-    best, failures, first_loss = None, 0, None
-    for setting in settings:
-        trial = attempt(setting, start)
-        start = trial.point
-        gained = best is None or trial.held_out_loss < best.held_out_loss - LEAST_GAIN
-        best, failures = (trial, 0) if gained else (best, failures + 1)
-        first_loss = first_loss or trial.held_out_loss
-        assert best is not None
-        clear = max(first_loss, trial.held_out_loss) > best.held_out_loss + CLEAR_CHANGE
-        if failures >= (patience if clear else first_patience):
-            break
-    assert best is not None
-    return best

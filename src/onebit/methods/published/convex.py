@@ -12,20 +12,13 @@ import numpy as np
 from onebit.engines.interface import Engine
 from onebit.links import Linear, Link
 from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import (
-    PATH_ROUNDS,
-    Published,
-    Trial,
-    as_estimate,
-    hold_out,
-    rank_of,
-    walk,
-)
+from onebit.methods.published.base import Published, as_estimate, rank_of
 from onebit.methods.published.greedy import zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.lifted import lifted_descent
 from onebit.methods.published.norms import Ball, Norm, Penalty
 from onebit.methods.published.objective import Objective
+from onebit.methods.published.tuning import PATH_ROUNDS, Trial, hold_out, walk
 from onebit.model.diagnostics import Diagnostics
 
 PATH_LENGTH = 30

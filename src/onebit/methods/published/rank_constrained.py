@@ -11,20 +11,13 @@ import numpy as np
 from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import (
-    PATH_ROUNDS,
-    Published,
-    Trial,
-    as_estimate,
-    hold_out,
-    rank_of,
-    walk,
-)
+from onebit.methods.published.base import Published, as_estimate, rank_of
 from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
 from onebit.methods.published.greedy import best_offsets, greedy_steps, steepest_atom, zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.norms import Penalty
 from onebit.methods.published.objective import Objective
+from onebit.methods.published.tuning import PATH_ROUNDS, Trial, hold_out, walk
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.side import OFFSETS
 
