@@ -1,4 +1,4 @@
-"""Test log-loss and fitting time of onebit's default beside its peers, on one thread."""
+"""Test log-loss and fitting time of onebit's default beside its peers."""
 
 import argparse
 import functools
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 import onebit
 from onebit.analysis.scores import score
 
-LARGE = 50_000  # observations, for a set to count in the mean speed
+LARGE = 50_000, 500_000  # observations, for a set to count in the two mean speeds
 PEERS = ("libmf", "libmf_search", "myfm", "smurff")
 
 
@@ -52,12 +52,13 @@ def libmf_setting(text):
     return int(width), float(ridge), int(epochs)
 
 
-def compare_on(name, folder, peer_names, recorded):
+def compare_on(name, folder, peer_names, recorded, threads):
     problem = load(folder / f"{name}.csv.gz")
-    fits = {"onebit": default} | {peer: getattr(peers, peer) for peer in peer_names}
+    fits = {"onebit": functools.partial(default, threads=threads)}
+    fits |= {peer: getattr(peers, peer) for peer in peer_names}
     if "libmf" in fits:
         setting = libmf_setting(recorded.libmf_setting[name])
-        fits["libmf"] = functools.partial(peers.libmf, setting=setting)
+        fits["libmf"] = functools.partial(peers.libmf, setting=setting, threads=threads)
     results = pd.DataFrame(
         {"set": name, "observations": len(problem[0]) + len(problem[1]), "method": method}
         | measure(fit, *problem, repeats=3 if method in ("onebit", "libmf") else 1)
@@ -106,17 +107,21 @@ def main():
         help="the others take up to an hour each",
     )
     parser.add_argument("--plot", type=Path, help="a picture of loss against time to write")
+    parser.add_argument("--threads", type=int, default=1, help="for onebit and for libmf")
     arguments = parser.parse_args()
 
     recorded = pd.read_csv(arguments.folder / "peers.csv", index_col=0)
     tables = []
     for name in arguments.sets or recorded.index:
-        tables.append(compare_on(name, arguments.folder, arguments.peers, recorded))
+        tables.append(
+            compare_on(name, arguments.folder, arguments.peers, recorded, arguments.threads)
+        )
         print(tables[-1].to_string(index=False, float_format="{:.4f}".format), flush=True)
     results = pd.concat(tables)
-    large = results[results.observations >= LARGE]
-    print(f"Times onebit's, as a geometric mean over the sets of {LARGE:,} observations or more:")
-    print(large.groupby("method").times_onebit.agg(stats.gmean).round(1).to_string())
+    for least in LARGE:
+        large = results[results.observations >= least].groupby("method")
+        print(f"Times onebit's, as a geometric mean over the sets of {least:,} answers or more:")
+        print(large.times_onebit.agg(stats.gmean).round(1).to_string())
     show_uniform_coats(arguments.folder)
     if arguments.plot:
         plot(results, arguments.plot)

@@ -71,7 +71,7 @@ def fit(
             stacklevel=2,
         )
     rows, cols = map(Side, (data.row_labels, data.col_labels), estimate.posteriors)
-    return Model(rows, cols, estimate.link, estimate.diagnostics, estimate.variance_share)
+    return Model(rows, cols, estimate.link, estimate.diagnostics, estimate.summary)
 
 
 def _bytes_per_observation(data: Observations, method: Method) -> int:

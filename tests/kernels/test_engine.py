@@ -42,7 +42,7 @@ def update_line(
     target, w, safe = trials / (1 + np.maximum(trials - 1, 0) * rho) * np.array([target, w, safe])
     score = score + (target - score) * gain(w * (va + vb))
 
-    drag = (w * gain(settings.partner_leverage * w * vb)) @ sv
+    drag = settings.drag_share * (w * gain(settings.partner_leverage * w * vb)) @ sv
     information = (w * gain(settings.line_leverage * w * va)) @ nu**2
     gradient = score @ nu - drag * mu - precision * (mu - prior_mean)
     d = gradient / (information + drag + precision)
@@ -67,7 +67,7 @@ def check_two_half_sweeps(rng, data, width, link, axis):
     yeses, noes = (tally(data, answer).T if axis else tally(data, answer) for answer in (1, 0))
     weighted = data.weight is not None or (yeses + noes).max() > 1
     settings = sweep.Settings(
-        link.number, link.sigma, link.blur, link.steepening, 0.6, 0.3, 1.5, 0.9, 0.8
+        link.number, link.sigma, link.blur, link.steepening, 0.6, 0.3, 0.85, 1.5, 0.9, 0.8
     )
     with start_workers(2) as workers:
         engine = CpuEngine(data, workers)
@@ -111,9 +111,7 @@ def check_two_half_sweeps(rng, data, width, link, axis):
 
         dense = rng.normal(size=(len(other), width)).astype(np.float32)
         expected = scores @ dense
-        np.testing.assert_allclose(
-            engine.multiply(axis, dense, by_scores=True), expected, 2e-3, 2e-2
-        )
+        np.testing.assert_allclose(engine.multiply(axis, dense), expected, 2e-3, 2e-2)
 
 
 @given(
@@ -131,7 +129,7 @@ def test_half_sweeps_match_the_formulas(seed, shape, count, width, weighted, lin
 
 
 @pytest.mark.parametrize("axis", [0, 1])
-def test_many_chunks_and_lines_longer_than_a_segment(axis):
+def test_many_chunks_and_lines_longer_than_a_batch(axis):
     data, _ = onebit.datasets.simulate((6000, 12), observed=0.9)
     check_two_half_sweeps(np.random.default_rng(0), data, 16, onebit.Logistic(), axis)
 
@@ -141,11 +139,13 @@ def test_product_with_the_mask_matches_numpy(weighted):
     rng = np.random.default_rng(0)
     data = random_data(rng, (500, 70), 80_000, weighted)
     matrix = tally(data, 0) + tally(data, 1) > 0
-    dense = rng.normal(size=(70, 16)).astype(np.float32)
+    dense = rng.normal(size=(70, 32)).astype(np.float32)
+    weights = rng.random(500, np.float32)
     with start_workers(2) as workers:
         engine = CpuEngine(data, workers)
-        product = engine.multiply(0, dense, by_scores=False)
-    np.testing.assert_allclose(product, matrix @ dense, 1e-4, 1e-3)
+        product, returned = engine.multiply_and_return(0, dense, weights, by_scores=False)
+    np.testing.assert_allclose(product, weights[:, None] * (matrix @ dense), 1e-4, 1e-3)
+    np.testing.assert_allclose(returned, matrix.T @ product, 1e-4, 1e-2)
     np.testing.assert_allclose(engine.counts[1], matrix.sum(axis=0))
 
 

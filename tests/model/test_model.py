@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import onebit
+from onebit.model.summary import Summary
 
 
 def test_moments_match_a_sample_from_the_posterior(model):
@@ -17,7 +18,7 @@ def test_moments_match_a_sample_from_the_posterior(model):
     )
     latent = np.vecdot(row, col)
     assert model.latent(7, 7) == pytest.approx(latent.mean(), abs=0.01)
-    uncalibrated = dataclasses.replace(model, variance_share=1)
+    uncalibrated = dataclasses.replace(model, summary=Summary())
     assert uncalibrated.predict(7, 7) == pytest.approx(
         model.link.probability(latent).mean(), abs=0.005
     )

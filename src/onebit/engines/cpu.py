@@ -16,8 +16,10 @@ from onebit.engines.lines import Tally, group
 from onebit.engines.workers import Workers
 from onebit.kernels import sweep
 from onebit.kernels.memory import LANES, Table, aligned_zeros, as_table
-from onebit.kernels.products import multiply_lines, score_cells
+from onebit.kernels.products import multiply_and_return, multiply_lines, score_cells
 from onebit.links import Link
+
+MOST_GROUPS = 32
 
 
 class CpuEngine:
@@ -75,17 +77,30 @@ class CpuEngine:
             self._workers.map(lambda chunk, _: score_cells(chunk, *shared), self._chunks[axis])
         )
 
-    def multiply(self, axis: int, dense: Array, *, by_scores: bool = True) -> Array:
+    def multiply(self, axis: int, dense: Array) -> Array:
         blocks = -(-dense.shape[1] // LANES)
         product = self.zeros((len(self.counts[axis]), blocks * LANES))
-        shared = (
-            by_scores,
-            self._blocked(dense, blocks),
-            blocks,
-            as_table(product.reshape(-1, LANES)),
-        )
+        shared = self._blocked(dense, blocks), blocks, _in_blocks(product)
         self._workers.map(lambda chunk, _: multiply_lines(chunk, *shared), self._chunks[axis])
         return product[:, : dense.shape[1]]
+
+    def multiply_and_return(
+        self, axis: int, dense: Array, weights: Array, *, by_scores: bool
+    ) -> tuple[Array, Array]:
+        chunks, blocks = self._chunks[axis], dense.shape[1] // LANES
+        product = self.zeros((len(weights), dense.shape[1]))
+        # Each group of chunks adds to a table of its own, so large tables mean few groups.
+        affordable = int(self.counts[axis].sum()) // (4 * dense.size)
+        groups = min(1 << max(affordable.bit_length() - 1, 1), MOST_GROUPS)
+        returned = self.zeros((min(groups, len(chunks)), *dense.shape))
+        shared = by_scores, self._blocked(dense, blocks), blocks, weights, _in_blocks(product)
+
+        def multiply_group(at: int, _worker: int) -> None:
+            for chunk in chunks[at :: len(returned)]:
+                multiply_and_return(chunk, *shared, _in_blocks(returned[at]))
+
+        self._workers.map(multiply_group, range(len(returned)))
+        return product, returned.sum(axis=0)
 
     def forget_scores(self) -> None:
         for chunk in itertools.chain(*self._chunks):
@@ -100,4 +115,8 @@ class CpuEngine:
     def _blocked(self, dense: Array, blocks: int) -> Table:
         padded = self.zeros((len(dense), blocks * LANES))
         padded[:, : dense.shape[1]] = dense
-        return as_table(padded.reshape(-1, LANES))
+        return _in_blocks(padded)
+
+
+def _in_blocks(table: Array) -> Table:
+    return as_table(table.reshape(-1, LANES))

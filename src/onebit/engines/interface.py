@@ -42,8 +42,16 @@ class Engine(Protocol):
         That axis's scores become minus the loss's derivatives, or if asked its second derivatives.
         """
 
-    def multiply(self, axis: int, dense: Array, *, by_scores: bool = True) -> Array:
-        """The sparse matrix of `axis`'s scores, or of a 1 for each observed cell, times `dense`."""
+    def multiply(self, axis: int, dense: Array) -> Array:
+        """The sparse matrix of `axis`'s scores times `dense`."""
+
+    def multiply_and_return(
+        self, axis: int, dense: Array, weights: Array, *, by_scores: bool
+    ) -> tuple[Array, Array]:
+        """`P = weights[:, None] * (A @ dense)` and `A.T @ P`, in one pass over the cells.
+
+        `A` holds `axis`'s scores, or a 1 for each observed cell. `dense` is as wide as a table.
+        """
 
     def split(self, share: float, seed: int) -> tuple["Engine", "Engine"]:
         """Engines over the observations that are kept, and over a share that is held out."""

@@ -99,7 +99,7 @@ def prefetch(llvm: Emitter, table: Any, at: Any) -> Any:
     address = _pointer(llvm, table, at, cgutils.int8_t)
     shape = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
     function = cgutils.get_or_insert_function(llvm.builder.module, shape, "llvm.prefetch.p0")
-    for_reading_data = [cgutils.int32_t(flag) for flag in (0, 3, 1)]
+    for_reading_data = [cgutils.int32_t(flag) for flag in (0, 2, 1)]  # into the second-level cache
     for offset in range(0, llvm.signature.args[0].dtype.size, CACHE_LINE):
         line = llvm.builder.gep(address, [cgutils.int32_t(offset)])
         llvm.builder.call(function, [line, *for_reading_data])

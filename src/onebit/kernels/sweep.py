@@ -37,8 +37,7 @@ from onebit.kernels.vector import (
 
 Floats: TypeAlias = NDArray[np.float32]
 
-BATCH = 192  # observations of short lines that share the link's lanes; they fit the nearest cache
-SEGMENT = 4096  # longer float32 sums are made in two levels, or small terms would be rounded away
+BATCH = 192  # observations, of several short lines or of part of a long one, that fit the cache
 LEAST_BEND = 0.25
 MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
 
@@ -53,8 +52,10 @@ SHARE, SQUARED_SHARE, SIGNAL, SQUARED_RESIDUAL, RESIDUAL_BY_FEATURE = range(5)
 CELL_SUMS = range(7)
 LOSS, SQUARED_SCORE, CURVATURE, NOISE_SLOPE, NOISE_BEND, BLUR_SLOPE, BLUR_BEND = CELL_SUMS
 # Where each quantity begins in `Work.stages`.
-STAGES = range(0, 8 * BATCH, BATCH)
-CAVITY, SCALE, FROM_LINE, FROM_PARTNER, FROM_BOTH, CELL_LOSS, SLOPE, BEND = STAGES
+STAGES = range(0, 10 * BATCH, BATCH)
+CAVITY, SCALE, FROM_LINE, FROM_PARTNER, FROM_BOTH, CELL_LOSS, SLOPE, BEND, DRAG, INFORMATION = (
+    STAGES
+)
 
 
 class Settings(NamedTuple):
@@ -66,36 +67,41 @@ class Settings(NamedTuple):
     steepening: float
     partner_leverage: float  # 0 to 1: how much of an answer's leverage on its partner is undone
     line_leverage: float  # and on each coordinate of its own line
+    drag_share: float  # how much of the answers' echo from the partners is taken off
     dispersion: float  # weights are divided by this
     mean_step: float
     variance_step: float
 
 
 class Work(NamedTuple):
-    """What the passes over one batch hand to each other, for each observation."""
+    """What the passes hand to each other, for each observation."""
 
-    moments: Floats
-    drag: Floats
-    information: Floats
-    stiffness: Floats
-    stages: Floats  # for one `BATCH` of them
+    moments: Floats  # of one batch, four for each
+    stages: Floats  # of one batch
+    stiffness: Floats  # of a whole line, however long
 
 
 def make_work(longest_line: int) -> Work:
-    room = max(longest_line, BATCH) + LANES
-    sizes = 4 * room, room, room, room, len(STAGES) * BATCH
+    sizes = 4 * (BATCH + LANES), len(STAGES) * BATCH, max(longest_line, BATCH) + LANES
     return Work(*(aligned_zeros((size,)) for size in sizes))
 
 
 @inline
+def _part_of(chunk: Chunk, line: int, begin: int) -> tuple[int, int]:
+    """Where a line's observations start and stop, within the batch that starts at `begin`."""
+    return max(chunk.starts[line], begin), min(chunk.starts[line + 1], begin + BATCH)
+
+
+@inline
 def _gather_moments(
-    chunk: Chunk, line: int, offset: int, own: Table, other: Table, work: Work
+    chunk: Chunk, line: int, begin: int, own: Table, other: Table, work: Work
 ) -> None:
     """Each observation's latent mean, and the three parts of its variance."""
     slot = 2 * (chunk.first_line + line)
     mean, variance = load(own, slot), load(own, slot + 1)
     square = mean * mean
-    for at in range(chunk.starts[line], chunk.starts[line + 1]):
+    start, stop = _part_of(chunk, line, begin)
+    for at in range(start, stop):
         partner = partner_slot(chunk, at)
         partner_mean, partner_variance = load(other, partner), load(other, partner + 1)
         moments = four_totals(
@@ -104,7 +110,13 @@ def _gather_moments(
             square * partner_variance,
             variance * partner_variance,
         )
-        store(work.moments, 4 * (at - offset), moments)
+        store(work.moments, 4 * (at - begin), moments)
+
+
+@inline
+def _fetch_means(chunk: Chunk, begin: int, count: int, other: Table) -> None:
+    for at in range(begin, begin + count):
+        prefetch(other, partner_slot(chunk, at))
 
 
 @inline
@@ -120,13 +132,11 @@ def _worth(trials: Vector, leverage: Vector) -> Vector:
 
 
 @inline
-def _find_cavities(
-    chunk: Chunk, begin: int, count: int, offset: int, settings: Settings, work: Work
-) -> None:
+def _find_cavities(chunk: Chunk, begin: int, count: int, settings: Settings, work: Work) -> None:
     """Each cell's latent value and variances without its own answer, and its link's scale."""
     for lane in range(0, count, LANES):
         at = begin + lane
-        latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * (at - offset))
+        latent, from_line, from_partner, from_both = load_fours(work.moments, 4 * lane)
         score = load(chunk.scores, at)
 
         # The answer's curvature is not stored, but in logits the score implies it.
@@ -145,9 +155,13 @@ def _find_cavities(
 
 
 @inline
-def _apply_link(chunk: Chunk, begin: int, count: int, settings: Settings, stages: Floats) -> None:
+def _apply_link(
+    chunk: Chunk, begin: int, count: int, ahead: int, other: Table, settings: Settings, work: Work
+) -> None:
     """Each answer's loss at its cavity, minus the derivative of that, and its curvature."""
+    stages = work.stages
     for lane in range(0, count, LANES):
+        _fetch_means(chunk, begin + ahead + lane, LANES, other)
         cavity, scale = load(stages, CAVITY + lane), load(stages, SCALE + lane)
         clarity = settings.sigma * scale
         margin, steep, turn = steepen_lanes(scale * cavity, clarity, settings.steepening)
@@ -183,8 +197,8 @@ def _update_scores(
         drag = curvature * _gain(settings.partner_leverage * curvature * from_partner)
         information = curvature * _gain(settings.line_leverage * curvature * from_line)
         store(chunk.scores, at, score + keep_first((slope - score) * gain, left))
-        store(work.drag, at - offset, drag)
-        store(work.information, at - offset, information)
+        store(stages, DRAG + lane, drag)
+        store(stages, INFORMATION + lane, information)
         store(work.stiffness, at - offset, stiffness * gain)
 
         cavity, clarity = load(stages, CAVITY + lane), settings.sigma * scale
@@ -199,25 +213,18 @@ def _update_scores(
 
 @inline
 def _sum_messages(
-    chunk: Chunk, line: int, offset: int, ahead: int, other: Table, work: Work
+    chunk: Chunk, line: int, begin: int, ahead: int, other: Table, work: Work
 ) -> tuple[Vector, Vector, Vector]:
     """For each coordinate: the answers' pull, the part that is an echo, and their precision."""
-    pull = drag = information = zero = filled(load(other, 0), 0.0)
-    end = chunk.starts[line + 1]
-    for begin in range(chunk.starts[line], end, SEGMENT):
-        some_pull = some_drag = some_information = zero
-        for at in range(begin, min(begin + SEGMENT, end)):
-            partner, here = partner_slot(chunk, at), np.uint64(at - offset)
-            partner_mean = load(other, partner)
-            some_pull += chunk.scores[np.uint64(at)] * partner_mean
-            some_drag += work.drag[here] * load(other, partner + 1)
-            some_information += work.information[here] * partner_mean * partner_mean
-            coming = partner_slot(chunk, at + ahead)
-            prefetch(other, coming)
-            prefetch(other, coming + 1)
-        pull += some_pull
-        drag += some_drag
-        information += some_information
+    pull = drag = information = filled(load(other, 0), 0.0)
+    start, stop = _part_of(chunk, line, begin)
+    for at in range(start, stop):
+        partner, lane = partner_slot(chunk, at), at - begin
+        partner_mean = load(other, partner)
+        pull += chunk.scores[np.uint64(at)] * partner_mean
+        drag += work.stages[np.uint64(DRAG + lane)] * load(other, partner + 1)
+        information += work.stages[np.uint64(INFORMATION + lane)] * partner_mean * partner_mean
+        prefetch(other, partner_slot(chunk, at + ahead) + 1)
     return pull, drag, information
 
 
@@ -226,20 +233,36 @@ def _stiffness_along(
     direction: Vector, chunk: Chunk, line: int, offset: int, other: Table, work: Work
 ) -> float:
     """The second derivative of the line's loss along a direction."""
-    begin, end = chunk.starts[line], chunk.starts[line + 1]
-    for at in range(begin, end, 4):
-        moves = four_totals(
-            direction * load(other, partner_slot(chunk, at)),
-            direction * load(other, partner_slot(chunk, at + 1)),
-            direction * load(other, partner_slot(chunk, at + 2)),
-            direction * load(other, partner_slot(chunk, at + 3)),
-        )
-        store(work.moments, at - begin, moves)
+    end = chunk.starts[line + 1]
     stiffness = 0.0
-    for at in range(begin, end, LANES):
-        moves = load(work.moments, at - begin)
-        stiffness += total(keep_first(load(work.stiffness, at - offset) * moves * moves, end - at))
+    for begin in range(chunk.starts[line], end, BATCH):
+        stop = min(begin + BATCH, end)
+        for at in range(begin, stop, 4):
+            moves = four_totals(
+                direction * load(other, partner_slot(chunk, at)),
+                direction * load(other, partner_slot(chunk, at + 1)),
+                direction * load(other, partner_slot(chunk, at + 2)),
+                direction * load(other, partner_slot(chunk, at + 3)),
+            )
+            store(work.moments, at - begin, moves)
+        bends = filled(load(work.moments, 0), 0.0)
+        for at in range(begin, stop, LANES):
+            moves = load(work.moments, at - begin)
+            bends += keep_first(load(work.stiffness, at - offset) * moves * moves, stop - at)
+        stiffness += total(bends)
     return stiffness
+
+
+@inline
+def _add_line(
+    sums: Table, information: Vector, share: Vector, residual: Vector, features: Floats, index: int
+) -> None:
+    add_to(sums, SHARE, share)
+    add_to(sums, SQUARED_SHARE, share * share)
+    add_to(sums, SIGNAL, share * information)
+    add_to(sums, SQUARED_RESIDUAL, residual * residual)
+    for feature in range(features.shape[1]):
+        add_to(sums, RESIDUAL_BY_FEATURE + feature, features[index, feature] * residual)
 
 
 @kernel
@@ -256,49 +279,46 @@ def update_lines(
 ) -> None:
     """Update the chunk's observed lines in `own`, and add to the sums over lines and over cells."""
     precision, free = load(prior, PRECISION), load(prior, FREE)
+    pull = drag = information = zero = filled(free, 0.0)
     stop, lines = 0, len(chunk.starts) - 1
     while stop < lines:
         first, offset = stop, chunk.starts[stop]
         stop += 1
         while stop < lines and chunk.starts[stop + 1] - offset <= BATCH:
             stop += 1
-        end = chunk.starts[stop]
-        ahead = min(end - offset, chunk.starts[lines] - end)
-
-        for line in range(first, stop):
-            _gather_moments(chunk, line, offset, own, other, work)
-        # As one loop, these would be too long a chain for the processor to overlap its turns.
-        for begin in range(offset, end, BATCH):
-            count = min(BATCH, end - begin)
-            _find_cavities(chunk, begin, count, offset, settings, work)
-            _apply_link(chunk, begin, count, settings, work.stages)
+        for begin in range(offset, chunk.starts[stop], BATCH):
+            count = min(BATCH, chunk.starts[stop] - begin)
+            # The next batch's partners are fetched a little at a time, while this one is at work.
+            ahead = min(BATCH, chunk.starts[lines] - begin - count)
+            for line in range(first, stop):
+                _gather_moments(chunk, line, begin, own, other, work)
+            # As one loop, these would be too long a chain for the processor to overlap its turns.
+            _find_cavities(chunk, begin, count, settings, work)
+            _apply_link(chunk, begin, count, ahead, other, settings, work)
             _update_scores(chunk, begin, count, offset, settings, work, fit)
 
-        for line in range(first, stop):
-            if chunk.starts[line] == chunk.starts[line + 1]:
-                continue
-            index = chunk.first_line + line
-            mean, variance = load(own, 2 * index), load(own, 2 * index + 1)
-            residual = mean
-            for feature in range(features.shape[1]):
-                residual -= features[index, feature] * load(prior, COEFFICIENTS + feature)
+            for line in range(first, stop):
+                # Sums in two levels, or a long line's small terms would be rounded away.
+                more = _sum_messages(chunk, line, begin, ahead, other, work)
+                pull, drag, information = pull + more[0], drag + more[1], information + more[2]
+                if not chunk.starts[line] < chunk.starts[line + 1] <= begin + count:
+                    continue
+                index = chunk.first_line + line
+                mean, variance = load(own, 2 * index), load(own, 2 * index + 1)
+                residual = mean
+                for feature in range(features.shape[1]):
+                    residual -= features[index, feature] * load(prior, COEFFICIENTS + feature)
 
-            pull, drag, information = _sum_messages(chunk, line, offset, ahead, other, work)
-            gradient = free * (pull - drag * mean - precision * residual)
-            direction = gradient / (information + drag + precision)
-            stiffness = _stiffness_along(direction, chunk, line, offset, other, work)
-            stiffness += total(direction * direction * (drag + precision))
-            if stiffness > 0:
-                step = settings.mean_step * total(gradient * direction) / stiffness * direction
-                residual += step
-                store(own, 2 * index, mean + step)
-            target = free / (information + precision)
-            store(own, 2 * index + 1, variance + settings.variance_step * (target - variance))
-
-            share = information * target
-            add_to(sums, SHARE, share)
-            add_to(sums, SQUARED_SHARE, share * share)
-            add_to(sums, SIGNAL, share * information)
-            add_to(sums, SQUARED_RESIDUAL, residual * residual)
-            for feature in range(features.shape[1]):
-                add_to(sums, RESIDUAL_BY_FEATURE + feature, features[index, feature] * residual)
+                drag *= settings.drag_share
+                gradient = free * (pull - drag * mean - precision * residual)
+                direction = gradient / (information + drag + precision)
+                stiffness = _stiffness_along(direction, chunk, line, offset, other, work)
+                stiffness += total(direction * direction * (drag + precision))
+                if stiffness > 0:
+                    step = settings.mean_step * total(gradient * direction) / stiffness * direction
+                    residual += step
+                    store(own, 2 * index, mean + step)
+                target = free / (information + precision)
+                store(own, 2 * index + 1, variance + settings.variance_step * (target - variance))
+                _add_line(sums, information, information * target, residual, features, index)
+                pull = drag = information = zero

@@ -1,7 +1,7 @@
 """What `fit` asks of a method, and what it gets back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from onebit.engines.interface import Engine
 from onebit.links import Link
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.summary import Summary
 
 Offsets: TypeAlias = Literal["both", "rows", "cols", "none"]
 OFFSET_AXES = {"both": (0, 1), "rows": (0,), "cols": (1,), "none": ()}
@@ -31,10 +32,10 @@ Reporter: TypeAlias = Callable[[Progress], object]
 class Estimate(NamedTuple):
     """A fit without its labels. `model.side.Side` describes the posteriors."""
 
-    posteriors: tuple[NDArray[np.floating], ...]
+    posteriors: Sequence[NDArray[np.floating]]
     link: Link
     diagnostics: Diagnostics
-    variance_share: float = 1.0  # as in `Model`
+    summary: Summary = Summary()
 
 
 @dataclass(frozen=True)

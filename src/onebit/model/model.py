@@ -19,6 +19,7 @@ from onebit.model import storage
 from onebit.model.axes import principal_axes
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.side import OFFSETS, Side
+from onebit.model.summary import Summary
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -29,7 +30,6 @@ Floats: TypeAlias = NDArray[np.float64]
 Unknown: TypeAlias = Literal["error", "prior"]
 
 BLOCK_CELLS = 2**17
-WIDENING = 1.08  # a posterior with independent coordinates is this much too narrow in simulations
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +45,7 @@ class Model:
     cols: Side
     link: Link
     diagnostics: Diagnostics
-    variance_share: float  # of a cell's variance that blurs its probability; the fit calibrates it
+    summary: Summary
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -54,7 +54,12 @@ class Model:
     @property
     def rank(self) -> int:
         """The number of factors, not counting the offsets."""
-        return int(self.rows.posterior.shape[2]) - OFFSETS
+        return int(self.rows.posterior.shape[2]) - OFFSETS + self.summary.slope_rank
+
+    @property
+    def variance_share(self) -> float:
+        """The part of a cell's variance that blurs its probability."""
+        return self.summary.variance_share
 
     @functools.cached_property
     def has_posterior(self) -> bool:
@@ -80,7 +85,8 @@ class Model:
                 "`onebit.Bayesian()`, the default, for them."
             )
         mean, variance = self._moments(rows, cols, unknown)
-        reach = special.ndtri((1 + level) / 2) * WIDENING * np.sqrt(variance)
+        widening = self.summary.widening + self.summary.size_doubt * mean**2
+        reach = special.ndtri((1 + level) / 2) * np.sqrt(widening * variance)
         expected = self._probability(mean, variance)
         return (
             np.minimum(self.link.probability(mean - reach), expected),
@@ -114,15 +120,15 @@ class Model:
 
     def row_table(self) -> pd.DataFrame:
         """Each row's `offset` and its factors `factor1`, ... on principal axes, by label."""
-        return _table(self.rows, principal_axes(self.rows, self.cols)[0])
+        return _table(self.rows, principal_axes(self.rows, self.cols, self.rank)[0])
 
     def col_table(self) -> pd.DataFrame:
         """Each column's `offset` and its factors, on the same axes as `row_table`."""
-        return _table(self.cols, principal_axes(self.rows, self.cols)[1])
+        return _table(self.cols, principal_axes(self.rows, self.cols, self.rank)[1])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. If that fails, an earlier file of that name stays whole."""
-        storage.write(path, self.rows, self.cols, self.link, self.diagnostics, self.variance_share)
+        storage.write(path, self.rows, self.cols, self.link, self.diagnostics, self.summary)
 
     def __repr__(self) -> str:
         ending = "converged" if self.diagnostics.converged else "NOT converged"

@@ -14,9 +14,9 @@ OFFSETS = 2  # coordinates that come before the factors
 class Side:
     """Labels with their posteriors.
 
-    `posterior` has the shape (labels + 1, 2, OFFSETS + rank): for each line its means, then its
-    variances. Rows are (offset, 1, factors) and columns are (1, offset, factors). The last line is
-    the prior, which answers for labels never seen.
+    `posterior` has the shape (labels + 1, 2, OFFSETS + factors): for each line its means, then its
+    variances. Rows are (offset, slope, factors) and columns are (slope, offset, factors). The last
+    line is the prior, which answers for labels never seen.
     """
 
     labels: Labels

@@ -10,15 +10,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from onebit.data.labels import Labels
-from onebit.errors import InputError, require_between
+from onebit.errors import InputError
 from onebit.files import replacing
 from onebit.links import LINKS, Link
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.side import Side
+from onebit.model.summary import Summary
 
-Parts: TypeAlias = tuple[Side, Side, Link, Diagnostics, float]  # the fields of a `Model`
+Parts: TypeAlias = tuple[Side, Side, Link, Diagnostics, Summary]  # the fields of a `Model`
 
-FORMAT, VERSION = "onebit model", 1
+FORMAT, VERSION = "onebit model", 2
 HEADER, SIDES = "model.json", ("rows", "cols")
 
 _DAMAGE = (
@@ -33,14 +34,14 @@ def write(
     cols: Side,
     link: Link,
     diagnostics: Diagnostics,
-    variance_share: float,
+    summary: Summary,
 ) -> None:
     sides = dict(zip(SIDES, (rows, cols), strict=True))
     header = {
         "format": FORMAT,
         "version": VERSION,
         "link": {"name": type(link).__name__.lower(), "sigma": float(link.sigma)},
-        "variance_share": variance_share,
+        **dataclasses.asdict(summary),
         "diagnostics": dataclasses.asdict(diagnostics),
         **{name: side.labels.values.tolist() for name, side in sides.items()},
     }
@@ -79,6 +80,8 @@ def _parts(archive: zipfile.ZipFile, header: dict[str, Any]) -> Parts:
         raise ValueError("its parts do not match")
     ended = header["diagnostics"]
     link = LINKS[header["link"]["name"]](header["link"]["sigma"])
-    require_between("variance_share", header["variance_share"], 0)
+    if header["version"] == 1:
+        header |= {"widening": 1.08**2, "size_doubt": 0.0, "slope_rank": 0}
+    summary = Summary(**{field.name: header[field.name] for field in dataclasses.fields(Summary)})
     diagnostics = Diagnostics(**ended | {"history": tuple(ended["history"])})
-    return rows, cols, link, diagnostics, header["variance_share"]
+    return rows, cols, link, diagnostics, summary

@@ -13,37 +13,45 @@ from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
 MEAN, VARIANCE = range(2)
 NARROWEST = 16
 
-# A gamma prior on each precision, worth half a line with a variance of 0.2.
-PRIOR_LINES, PRIOR_SQUARES = 0.5, 0.1
+# A gamma prior on each precision, worth half a line with a variance of 0.16.
+PRIOR_LINES, PRIOR_SQUARES = 0.5, 0.08
 LEAST_PRECISION = 0.01  # separable answers would widen the prior for ever
 LEVEL_STEP = 0.5
+SLOPE_VARIANCE = 0.02  # at the start
 MEAN_PRECISION = 5.0  # of the prior on the lines' common mean
 # A feature's coefficient is held towards zero as if by this many lines.
-FIRST_RIDGE, LEAST_RIDGE = 100.0, 30.0
-PRECISION_STEP, RIDGE_STEP = 0.75, 0.25  # of MacKay's update, on the log scale
+FIRST_RIDGE, LEAST_RIDGE = 150.0, 20.0
+STRICTNESS = 2.0  # a feature fades unless it explains this many times what chance would
+PRECISION_STEP, RIDGE_STEP = 0.75, 0.2  # of MacKay's update, on the log scale
 
 
 class Beliefs:
-    """The rows, or the columns. A line is a vector: two offset coordinates, then the factors.
+    """The rows, or the columns. A line is a vector: an offset, a slope and the factors.
 
-    Rows are (offset, 1, factors) and columns are (1, offset, factors), so that one dot product
-    gives a latent value. Coordinates that are not `FREE` never change.
+    Rows are (offset, slope, factors) and columns are (slope, offset, factors), so that one dot
+    product gives a latent value. Coordinates that are not `FREE` never change; such a slope is 1.
+    Over the observed lines the features are uncorrelated, and each has a mean square of 1.
     """
 
     def __init__(self, engine: Engine, axis: int, features: Array, *, has_offset: bool) -> None:
         self.engine, self.axis, self.features = engine, axis, features
         self.has_offset = has_offset
         self.observed = engine.counts[axis] > 0
-        seen = features[self.observed].astype(np.float64)
-        self.gram = seen.T @ seen
-        self.ridge = np.array([MEAN_PRECISION, *[FIRST_RIDGE] * (len(self.gram) - 1)])
+        self.lines = int(self.observed.sum())
+        self.ridge = np.full((features.shape[1], 1), FIRST_RIDGE)  # the constant's is not used
         self.sums = np.zeros((0, NARROWEST))
         self.posterior = engine.zeros((len(features), 2, NARROWEST))
-        self.prior = engine.zeros((COEFFICIENTS + len(self.gram), NARROWEST))
+        self.prior = engine.zeros((COEFFICIENTS + features.shape[1], NARROWEST))
         self.prior[PRECISION] = 1
-        self.posterior[:, MEAN, 1 - axis] = 1
+        self.posterior[:, MEAN, 1 - axis] = self.prior[COEFFICIENTS, 1 - axis] = 1
         if has_offset:
             self.release(slice(axis, axis + 1), 0.0, 1.0)
+
+    def release_slope(self) -> None:
+        """Let the slopes be learned."""
+        slope = 1 - self.axis
+        self.release(slice(slope, slope + 1), 1.0, SLOPE_VARIANCE)
+        self.prior[PRECISION, slope] = 1 / SLOPE_VARIANCE
 
     def release(self, coordinates: slice, means: ArrayLike, variance: float) -> None:
         """Let unused coordinates be learned, from this start."""
@@ -65,12 +73,12 @@ class Beliefs:
         """Regress the means on the features, and move the precisions towards MacKay's estimate."""
         share, by_feature = self.sums[sweep.SHARE], self.sums[sweep.RESIDUAL_BY_FEATURE :]
         precision, coefficients = self.prior[PRECISION], self.prior[COEFFICIENTS:]
-        ridge = np.repeat(self.ridge[:, None], len(precision), axis=1)
+        ridge = self.ridge.repeat(len(precision), axis=1)
         ridge[0] = MEAN_PRECISION / precision
-        pull = (by_feature - ridge * coefficients) * self.prior[FREE]
-        # The other features are centred, so the constant needs no part in their system.
-        shift = pull / (self.gram[0, 0] + ridge[0])
-        shift[1:] = np.linalg.solve(self.gram[1:, 1:] + np.diag(self.ridge[1:]), pull[1:])
+        pull = by_feature - ridge * coefficients
+        pull[0, 1 - self.axis] += ridge[0, 1 - self.axis]  # the slopes' mean is held towards 1
+        pull *= self.prior[FREE]
+        shift = pull / (self.lines + ridge)
         coefficients += shift
         if self.has_offset:
             # Where lines say little, regression alone is slow to find the overall rate. So all the
@@ -80,17 +88,20 @@ class Beliefs:
             self.prior[COEFFICIENTS, self.axis] += level
             self.posterior[:, MEAN, self.axis] += level
 
-        explained = (shift * (2 * by_feature - self.gram @ shift)).sum(axis=0)
+        explained = (shift * (2 * by_feature - self.lines * shift)).sum(axis=0)
         squares = np.maximum(self.sums[sweep.SQUARED_RESIDUAL] - explained, 0)
         target = (share + PRIOR_LINES) / (squares + PRIOR_SQUARES)
         learned = np.maximum(precision * (target / precision) ** PRECISION_STEP, LEAST_PRECISION)
         np.copyto(precision, learned, where=self.prior[FREE] > 0)
 
-        # A like step for each feature's ridge switches off those that explain nothing.
-        determined = (share / (share + ridge)).sum(axis=1)
-        wanted = determined / ((precision * coefficients**2).sum(axis=1) + 1e-12)
-        stepped = self.ridge * (wanted / self.ridge) ** RIDGE_STEP
-        self.ridge[1:] = stepped[1:].clip(LEAST_RIDGE, 1e9)
+        if len(ridge) > 1:
+            self._learn_ridges(share / (share + ridge), precision * coefficients**2)
+
+    def _learn_ridges(self, determined: Array, sizes: Array) -> None:
+        """MacKay's step for each feature's ridge switches off those that explain nothing."""
+        wanted = STRICTNESS * determined.sum(axis=1) / (sizes.sum(axis=1) + 1e-12)
+        stepped = self.ridge * (wanted[:, None] / self.ridge) ** RIDGE_STEP
+        self.ridge = np.minimum(np.maximum(stepped, LEAST_RIDGE), 1e9)
 
     def signal(self, *, with_mean: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each coordinate: its squared effect on the answers, and how much of it is known.
@@ -104,25 +115,43 @@ class Beliefs:
         known = self.sums[sweep.SQUARED_SHARE] / np.maximum(share, 1e-30)
         return own + explained * (share + own), (known + explained) / (1 + explained)
 
-    def extrapolate(self, earlier: Self, momentum: float) -> None:
-        """Carry the means and the prior on, in the direction that they came from."""
-        self.posterior[:, MEAN] += momentum * (self.posterior[:, MEAN] - earlier.posterior[:, MEAN])
-        self.prior[COEFFICIENTS:] += momentum * (self.prior - earlier.prior)[COEFFICIENTS:]
-        self.prior[PRECISION] *= (self.prior[PRECISION] / earlier.prior[PRECISION]) ** momentum
+    def extrapolated(self, earlier: Self, momentum: float) -> Self:
+        """With the means and the prior carried on, in the direction that they came from.
+
+        It takes over `earlier`'s memory, since on a large table fresh memory is slow.
+        """
+        weights = np.zeros(self.posterior.shape[1:], np.float32)
+        weights[MEAN] = -momentum
+        ahead = copy.copy(self)
+        ahead.posterior, ahead.prior = earlier.posterior, earlier.prior
+        ahead.posterior -= self.posterior
+        ahead.posterior *= weights
+        ahead.posterior += self.posterior
+        ahead.prior[COEFFICIENTS:] = (self.prior + momentum * (self.prior - earlier.prior))[
+            COEFFICIENTS:
+        ]
+        ratio = self.prior[PRECISION] / earlier.prior[PRECISION]
+        ahead.prior[PRECISION] = self.prior[PRECISION] * ratio**momentum
+        return ahead
 
     def stretch(self, factors: NDArray[np.float64]) -> None:
         """Multiply each free coordinate by its factor, in the posterior and the prior alike."""
         factors = np.where(self.prior[FREE] > 0, factors, 1).astype(np.float32)
-        self.posterior *= np.stack([factors, factors**2])
+        factors[1 - self.axis] = 1  # the slope, whose partner is stretched in its place
+        self.posterior *= np.array([factors, factors**2])
         self.prior[PRECISION] /= factors**2
         self.prior[COEFFICIENTS:] *= factors
 
     def keep(self, coordinates: NDArray[np.intp], width: int) -> None:
         """Move these coordinates to the front of tables of a new width, and drop the rest."""
 
+        # A product with this is quicker than indexing, and needs no table in between.
+        choice = np.zeros((self.prior.shape[1], width), np.float32)
+        choice[coordinates, np.arange(len(coordinates))] = 1
+
         def moved(table: Array) -> Array:
             result = self.engine.zeros((*table.shape[:-1], width))
-            result[..., : len(coordinates)] = table[..., coordinates]
+            np.matmul(table.reshape(-1, len(choice)), choice, out=result.reshape(-1, width))
             return result
 
         self.posterior, self.prior = moved(self.posterior), moved(self.prior)
@@ -130,7 +159,6 @@ class Beliefs:
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.ridge = self.ridge.copy()
         twin.posterior, twin.prior = map(
             self.engine.zeros, (self.posterior.shape, self.prior.shape)
         )
@@ -144,5 +172,4 @@ class Beliefs:
         lines[:-1] = self.posterior[..., :used]
         lines[empty, MEAN] = prior[COEFFICIENTS]
         lines[empty, VARIANCE] = prior[FREE] / prior[PRECISION]
-        lines[:, MEAN, 1 - self.axis] = 1
         return lines

@@ -1,9 +1,10 @@
 """Approximate Bayesian inference for the 1-bit model, with nothing to tune.
 
-    P(yes in cell i, j) = F(a_i + b_j + u_i . v_j)
+    P(yes in cell i, j) = F(a_i s_j + t_i b_j + u_i . v_j)
 
-Every coordinate of a row or column has a Gaussian posterior, and a Gaussian prior that is learned
-from the other rows or columns. A sweep passes messages from the columns to the rows and back.
+The offsets a and b have slopes s and t, which lie near 1. Every coordinate of a row or column has a
+Gaussian posterior, and a Gaussian prior that is learned from the other rows or columns. A sweep
+passes messages from the columns to the rows and back.
 """
 
 import math
@@ -19,12 +20,14 @@ from onebit.methods.bayesian.factorisation import Factorisation
 from onebit.methods.bayesian.monitor import Monitor
 from onebit.methods.bayesian.pattern import constant_features, pattern_features
 from onebit.methods.bayesian.rank import RankSearch
+from onebit.methods.bayesian.slopes import settle_slopes
 from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.summary import Summary
 
 LARGEST_RANK = 254
-OFFSET_SWEEPS = 2
-MOMENTUM = 0.85
+MOMENTUM = 0.78
+WIDENING, SIZE_DOUBT = 1.06, 0.04  # as in `Summary`, for logits; measured in simulations
 
 
 @dataclass(frozen=True)
@@ -78,21 +81,20 @@ class Bayesian(Method):
             monitor.observe(state)
             report(Progress(len(history), state.rank, loss, self._share_done(monitor.change)))
 
-            earlier, rank = last_sound, state.rank
+            rank = state.rank
             if ranks.prune(state, still=monitor.change < self.tol):
                 monitor.rebase(state)
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
-            last_sound = state.copy()
-            if state.rank == rank:
-                converged = ranks.settled
-                if monitor.drifting:
-                    state.extrapolate(earlier, MOMENTUM)
+            converged = ranks.settled and state.rank == rank
+            if monitor.drifting and state.rank == rank:
+                state, last_sound = state.extrapolated(last_sound, MOMENTUM), state
+            else:
+                last_sound = state.copy()
 
+        del state  # finishing needs the memory
         diagnostics = Diagnostics(converged, len(history), history[-1], None, tuple(history))
-        return Estimate(
-            last_sound.posteriors(self.link), self.link, diagnostics, last_sound.variance_share
-        )
+        return self._finish(last_sound, ranks, diagnostics)
 
     def _start(self, engine: Engine, rng: np.random.Generator) -> Factorisation:
         """The offsets alone, whose residuals show where the factors lie."""
@@ -101,9 +103,22 @@ class Bayesian(Method):
             raise InputError(f"`rank` cannot pass {shorter_side}, the table's shorter side.")
         features = pattern_features(engine, rng) if self.pattern else constant_features(engine)
         state = Factorisation(engine, self.link, self.offsets, features)
-        for _ in range(OFFSET_SWEEPS):
-            state.sweep(1.0)
+        state.sweep(1.0)
+        if self.rank is None:  # a slope can add to the rank, and a given rank is kept exactly
+            state.release_slopes()
+        state.sweep(1.0)
         return state
+
+    def _finish(self, state: Factorisation, ranks: RankSearch, ended: Diagnostics) -> Estimate:
+        posteriors = state.posteriors(self.link)
+        observed = [side.observed for side in state.sides]
+        summary = Summary(
+            variance_share=state.variance_share,
+            widening=WIDENING,
+            size_doubt=SIZE_DOUBT * (state.link.sigma / self.link.sigma) ** 2,
+            slope_rank=settle_slopes(posteriors, observed, ranks.least_slope_effect),
+        )
+        return Estimate(posteriors, self.link, ended, summary)
 
     def _share_done(self, change: float) -> float:
         """The change falls about geometrically, from near 0.1 to `tol`."""

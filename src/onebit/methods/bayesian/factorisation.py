@@ -12,18 +12,16 @@ from onebit.kernels import sweep
 from onebit.kernels.cells import cell_moments
 from onebit.links import Link, Logistic
 from onebit.methods.bayesian.beliefs import NARROWEST, VARIANCE, Beliefs
+from onebit.methods.bayesian.corrections import corrections
 from onebit.methods.interface import OFFSET_AXES, Offsets
-from onebit.methods.spectral import singular_vectors
+from onebit.methods.spectral import spectrum
 from onebit.model.side import OFFSETS
 
 SHAKEN_SWEEPS = 3
-VARIANCE_STEP = 0.85  # undamped, nearly separable votes oscillate
-# How much of an answer's leverage is undone. A full table needs all, and a sparse random one none.
-# But with too little, very many short lines let factors grow from noise, each fitting the answers
-# to one partner. So it is all undone for lines this short, and ever more of it past this aspect.
-LEAST_LEVERAGE, SHORT_LINE, SLENDER = 0.5, 25, 250
+VARIANCE_STEP = 0.75  # undamped, nearly separable votes oscillate
 LARGEST_START = 2.0  # in standard deviations; on a sparse table singular vectors have huge peaks
-SCALE_FADE = 0.92  # the cavity is a little optimistic, and would push the scale up for ever
+SCALE_FADE = 0.97  # the cavity is a little optimistic, and would push the scale up for ever
+SHARE_STEP = 3.7  # in Newton steps; where the blur is large, the cavity overstates the echo
 LARGEST_NEWTON_STEP, NEWTON_RIDGE = 0.35, 100.0
 
 
@@ -39,8 +37,8 @@ class Factorisation:
             Beliefs(engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
             for axis in AXES
         ]
-        self.observed_shape = [int(side.observed.sum()) for side in self.sides]
-        self._leverages = _leverages(int(engine.counts[0].sum()), self.observed_shape)
+        self.observed_shape = [side.lines for side in self.sides]
+        self._corrections = corrections(int(engine.counts[0].sum()), self.observed_shape)
 
     @property
     def width(self) -> int:
@@ -57,7 +55,9 @@ class Factorisation:
 
         Where answers are nearly separable, much of it is doubt about a size and not about a sign.
         """
-        return math.exp(-2 * max(self._newton_step(sweep.BLUR_SLOPE, sweep.BLUR_BEND), 0))
+        noise, blur = (self._cell_sums[at] ** 0.5 for at in (sweep.NOISE_BEND, sweep.BLUR_BEND))
+        step = max(self._newton_step(sweep.BLUR_SLOPE, sweep.BLUR_BEND), 0)
+        return math.exp(-SHARE_STEP * step * blur / (noise + blur + 1e-30))
 
     def sweep(self, step: float) -> float:
         """Update the rows, then the columns, and return the mean cavity loss."""
@@ -65,7 +65,7 @@ class Factorisation:
         for own, other in self.sides, self.sides[::-1]:
             settings = sweep.Settings(
                 *(link.number, link.sigma, link.blur, link.steepening),
-                *(*self._leverages[own.axis], self.dispersion),
+                *(*self._corrections[own.axis], self.dispersion),
                 *(step, VARIANCE_STEP * step),
             )
             fit = self._cell_sums = own.update(other, settings).tolist()
@@ -79,15 +79,21 @@ class Factorisation:
             self._step_scale()
         return loss / (2 * self.engine.trials)
 
+    def release_slopes(self) -> None:
+        """Let each line learn how strongly it responds to its partners' offsets."""
+        for own, other in self.sides, self.sides[::-1]:
+            if other.has_offset:
+                own.release_slope()
+
     def add_factors(
         self, rank: int, size: float, variance: float, rng: np.random.Generator
     ) -> None:
         """Raise the rank, along the directions that the answers' residuals share most."""
         used = OFFSETS + self.rank
         self._keep(np.arange(used), OFFSETS + rank)
-        starts = singular_vectors(self.engine, width_for(rank - self.rank), rng, by_scores=True)
+        starts = spectrum(self.engine, width_for(rank - self.rank), rng, by_scores=True).vectors
         for side, vectors in zip(self.sides, starts, strict=True):
-            standard = vectors[:, : rank - self.rank] * math.sqrt(side.observed.sum())
+            standard = vectors[:, : rank - self.rank] * math.sqrt(side.lines)
             means = size * standard.clip(-LARGEST_START, LARGEST_START)
             side.release(slice(used, OFFSETS + rank), means, variance)
         self.rank, self._since_growth = rank, 0
@@ -125,18 +131,23 @@ class Factorisation:
     def probabilities(
         self, rows: NDArray[np.int32], cols: NDArray[np.int32]
     ) -> NDArray[np.float64]:
+        """Roughly, for watching the fit."""
         moments = np.empty((2, len(rows)))
         cell_moments(self.sides[0].posterior, self.sides[1].posterior, rows, cols, moments)
-        return self.link.probability(*moments)
+        mean, variance = moments
+        return self.link.probability(mean / np.sqrt(1 + Logistic.blur * variance))
 
-    def extrapolate(self, earlier: Self, momentum: float) -> None:
-        for side, before in zip(self.sides, earlier.sides, strict=True):
-            side.extrapolate(before, momentum)
+    def extrapolated(self, earlier: Self, momentum: float) -> Self:
+        """A state further along the way from `earlier`, which is used up."""
+        ahead = copy.copy(self)
+        pairs = zip(self.sides, earlier.sides, strict=True)
+        ahead.sides = [side.extrapolated(before, momentum) for side, before in pairs]
+        return ahead
 
-    def posteriors(self, link: Link) -> tuple[Array, ...]:
+    def posteriors(self, link: Link) -> list[Array]:
         """Finish: the two posteriors, moved from logits to the scale of the user's link."""
         self.scale(link.sigma / self.link.sigma)
-        return tuple(side.with_prior_line(OFFSETS + self.rank) for side in self.sides)
+        return [side.with_prior_line(OFFSETS + self.rank) for side in self.sides]
 
     def copy(self) -> Self:
         twin = copy.copy(self)
@@ -158,13 +169,6 @@ class Factorisation:
     def _keep(self, coordinates: NDArray[np.intp], room: int) -> None:
         for side in self.sides:
             side.keep(coordinates, width_for(room))
-
-
-def _leverages(cells: int, shape: list[int]) -> list[tuple[float, float]]:
-    """For each side, the `partner_leverage` and `line_leverage` of its sweeps."""
-    spared = (1 - cells / math.prod(shape)) * min(1, SLENDER * min(shape) / max(shape)) ** 0.5
-    leverage = 1 - (1 - LEAST_LEVERAGE) * spared
-    return [(leverage, leverage * min(1, SHORT_LINE * lines / cells)) for lines in shape]
 
 
 def width_for(coordinates: int) -> int:

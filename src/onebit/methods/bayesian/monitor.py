@@ -12,9 +12,9 @@ from onebit.methods.bayesian.factorisation import Factorisation
 
 PROBES = 2048
 SHORTEST_STEP = 0.1
-FASTEST_FALL = 0.6  # a change that falls faster is only a turning point, or a pause in momentum
+FASTEST_FALL = 0.55  # a change that falls faster is only a turning point, or a pause in momentum
 # Cosines between two successive changes of the predictions.
-SWINGING, DRIFTING, STEADY = -0.65, 0.3, 0.8
+SWINGING, DRIFTING, STEADY = -0.65, 0.1, 0.8
 
 
 class Monitor:

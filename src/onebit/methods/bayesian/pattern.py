@@ -1,13 +1,17 @@
 """Features of the pattern of observation: who was asked what often says how they would answer."""
 
+import math
+
 import numpy as np
+from numpy.typing import NDArray
 
 from onebit.engines.interface import AXES, Array, Engine
 from onebit.methods.bayesian.factorisation import width_for
-from onebit.methods.spectral import singular_vectors
+from onebit.methods.spectral import spectrum
 
 MOST_VECTORS = 32
-PARTNERS_PER_VECTOR = 8
+PARTNERS_PER_VECTOR = 6
+NOISE_MARGIN = 1.05
 
 
 def constant_features(engine: Engine) -> list[Array]:
@@ -17,22 +21,43 @@ def constant_features(engine: Engine) -> list[Array]:
 def pattern_features(engine: Engine, rng: np.random.Generator) -> list[Array]:
     """For each side: a constant, the log of the count, and singular vectors of the mask.
 
-    All but the constant are standardised, and are zero for a line with no observations.
+    They are uncorrelated and standardised. All but the constant are zero for an empty line.
     """
     # With few partners the vectors would spell out which cells a line has, and a cell that is
     # asked about is never among them: the features would differ between fitting and predicting.
     fewest = min(int(np.count_nonzero(counts)) for counts in engine.counts)
     used = min(MOST_VECTORS, fewest // PARTNERS_PER_VECTOR)
-    vectors = singular_vectors(engine, width_for(used), rng, by_scores=False)
+    noise = NOISE_MARGIN * _noise_edge(engine)
+    values, vectors = spectrum(engine, width_for(used), rng, by_scores=False, noise=noise)
+    # A mask like a random one has nothing to tell. In any other, even the faint vectors help.
+    used *= bool(values[1] > noise)
     features = constant_features(engine)
     for axis in AXES:
         counts = engine.counts[axis]
         # A sum over the line's partners, divided by the root of their number, as in SVD++.
         evened = vectors[axis][:, :used] * np.sqrt((counts + counts.mean()) / (counts + 1))[:, None]
-        raw = np.column_stack([np.log1p(counts), evened])
-        seen = raw[counts > 0]
-        varying = seen.std(axis=0) > 1e-4 * np.abs(seen).max(axis=0)
-        standard = (raw - seen.mean(axis=0))[:, varying] / seen.std(axis=0)[varying]
-        standard[counts == 0] = 0
-        features[axis] = np.column_stack([features[axis], standard]).astype(np.float32, order="C")
+        features[axis] = _whitened(
+            np.column_stack([features[axis], np.log1p(counts), evened]), counts > 0
+        )
     return features
+
+
+def _whitened(raw: Array, observed: NDArray[np.bool_]) -> Array:
+    """Each feature less what those before it explain, and without it if nothing is left."""
+    seen = raw[observed]
+    gram = seen.T @ seen / len(seen)
+    sizes = gram.diagonal()
+    triangle = np.linalg.cholesky(gram + np.diag(1e-11 * sizes + 1e-30))
+    novel = triangle.diagonal() ** 2 > 1e-7 * sizes + 2e-30
+    features: Array = (raw @ np.linalg.inv(triangle)[novel].T).astype(np.float32)
+    features[~observed, 1:] = 0
+    return features
+
+
+def _noise_edge(engine: Engine) -> float:
+    """The second singular value of the scaled mask, were the cells drawn evenly at random."""
+    cells = int(engine.counts[0].sum())
+    shape = [int(np.count_nonzero(counts)) for counts in engine.counts]
+    scales = [cells / shape[axis] + engine.counts[axis].mean() for axis in AXES]
+    density = cells / math.prod(shape)
+    return sum(map(math.sqrt, shape)) * math.sqrt(density * (1 - density) / math.prod(scales))
