@@ -9,7 +9,7 @@ from onebit.data.observations import Observations
 from onebit.engines.cpu import CpuEngine
 from onebit.engines.workers import start_workers
 from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
-from onebit.limits import require_memory
+from onebit.limits import require_memory, require_threads
 from onebit.links import Link, Logistic
 from onebit.methods.bayesian import Bayesian
 from onebit.methods.interface import Method, Offsets, Reporter
@@ -21,7 +21,6 @@ from onebit.progress import fit_reporter
 
 ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
 BYTES_PER_LINE = 700  # at the narrowest width
-MOST_THREADS = 1024
 
 
 def fit(
@@ -49,7 +48,7 @@ def fit(
     if not isinstance(data, Observations):
         data = Observations.from_matrix(data)
     if threads is not None:
-        require_whole("threads", threads, 1, MOST_THREADS)
+        require_threads(threads)
     require_choice("device", device, ("cpu",))
     require_whole("seed", seed, 0)
     _require_both_answers(data)

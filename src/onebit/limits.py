@@ -1,5 +1,9 @@
 """How large an input may be, so that a larger one is refused before any work."""
 
+import contextlib
+import sys
+from pathlib import Path
+
 import numpy as np
 import psutil
 
@@ -7,6 +11,11 @@ from onebit.errors import InputError, require_whole
 
 MOST_LINES = 10**9  # rows, or columns: twice a position must fit 31 bits
 HEAVIEST_WEIGHT = 1e9
+MOST_THREADS = 1024
+NEGLIGIBLE_BYTES = 2**23  # not worth asking the system
+CONTAINER_LIMITS = [
+    Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes")
+]
 
 
 def require_shape(shape: tuple[int, int]) -> None:
@@ -16,13 +25,34 @@ def require_shape(shape: tuple[int, int]) -> None:
         require_whole("shape", size, 1, MOST_LINES)
 
 
+def require_threads(threads: int) -> None:
+    require_whole("threads", threads, 1, MOST_THREADS)
+
+
 def require_memory(needed: float, what: str, advice: str) -> None:
-    available = psutil.virtual_memory().available
-    if needed > available:
+    if needed > NEGLIGIBLE_BYTES and needed > (free := free_memory()):
         raise InputError(
-            f"{what} needs about {size_text(needed)} of memory, and {size_text(available)} is "
-            f"free. {advice}"
+            f"{what} needs about {size_text(needed)} of memory, and {size_text(free)} is free. "
+            f"{advice}"
         )
+
+
+def require_memory_to_read(name: str, needed: float) -> None:
+    require_memory(needed, f"Reading {name}", "Read a part of it, or use a larger machine.")
+
+
+def free_memory() -> int:
+    """The least of what the machine, a container and `ulimit` leave to this process."""
+    process = psutil.Process()
+    used, room = process.memory_info(), [psutil.virtual_memory().available]
+    for path in CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+            room.append(int(path.read_text("ascii")) - used.rss)
+    if sys.platform == "linux":
+        for limit, spent in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
+            if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
+                room.append(cap - spent)
+    return max(0, min(room))
 
 
 def size_text(size: float) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 import onebit
-from onebit.cli.options import DataFile, FitOptions, Output, PairOptions, ReadOptions, with_groups
+from onebit.cli.options import DataFiles, FitOptions, Output, PairOptions, ReadOptions, with_groups
 from onebit.errors import InputError
 
 BAD_INPUT = 2
@@ -31,18 +31,18 @@ def about(
 @app.command()
 @with_groups
 def complete(
-    file: DataFile, reading: ReadOptions, fitting: FitOptions, output: Output = None
+    files: DataFiles, reading: ReadOptions, fitting: FitOptions, output: Output = None
 ) -> None:
     """Write a probability for every missing cell, laid out like the input."""
     from onebit.cli import jobs
 
-    jobs.complete(file, output, reading, fitting)
+    jobs.complete(files, output, reading, fitting)
 
 
 @app.command()
 @with_groups
 def fit(
-    file: DataFile,
+    files: DataFiles,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
     reading: ReadOptions,
     fitting: FitOptions,
@@ -50,7 +50,7 @@ def fit(
     """Fit a model and save it."""
     from onebit.cli import jobs
 
-    jobs.fit(file, output, reading, fitting)
+    jobs.fit(files, output, reading, fitting)
 
 
 @app.command()
@@ -74,7 +74,7 @@ def predict(
 @app.command()
 @with_groups
 def evaluate(
-    file: DataFile,
+    files: DataFiles,
     reading: ReadOptions,
     fitting: FitOptions,
     test: Annotated[float, typer.Option(help="The share of answers to hold out.")] = 0.2,
@@ -83,7 +83,7 @@ def evaluate(
     """Score the fit on held-out answers, beside offsets alone. Repeat --method to compare."""
     from onebit.cli import jobs
 
-    jobs.evaluate(file, reading, fitting, test, as_json=json)
+    jobs.evaluate(files, reading, fitting, test, as_json=json)
 
 
 @app.command()
@@ -131,6 +131,9 @@ def main() -> None:
         app(prog_name="onebit")
     except InputError as error:
         complain("Error", error)
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        complain("Error", "The memory ran out. Use less data, or a larger machine.")
         sys.exit(BAD_INPUT)
     except OSError as error:
         complain("Error", f"Cannot write {error.filename or 'the output'}: {error.strerror}.")

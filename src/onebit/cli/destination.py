@@ -9,11 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from onebit.data.paths import PARQUET
 from onebit.errors import InputError
 from onebit.files import is_stream, replacing
 from onebit.limits import size_text
 
-_OTHER_FORMATS = {".parquet", ".xlsx", ".xls", ".json", ".jsonl", ".feather", ".zip"}
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".json", ".jsonl", ".feather", ".zip"}
+
+
+def is_parquet(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() in PARQUET
 
 
 def check_destination(output: Path | None, *inputs: Path, table: bool) -> None:
@@ -29,7 +34,7 @@ def check_destination(output: Path | None, *inputs: Path, table: bool) -> None:
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write {output}: its folder does not exist, or is read-only.")
     if table and output.suffix.lower() in _OTHER_FORMATS:
-        raise InputError(f"The output is text, not {output.suffix}. End its name in .csv or .tsv.")
+        raise InputError(f"Cannot write {output.suffix}. End the name in .csv, .tsv or .parquet.")
 
 
 def require_space(output: Path | None, size: int, cells: int) -> None:

@@ -5,17 +5,22 @@ import json
 import math
 from pathlib import Path
 
+import pyarrow
 import typer
 
 import onebit
 from onebit.cli import tables
-from onebit.cli.destination import check_destination, open_destination, require_space
+from onebit.cli.destination import check_destination, is_parquet, require_space
 from onebit.cli.methods import named_methods, one_method
 from onebit.cli.options import FitOptions, PairOptions, ReadOptions, items
+from onebit.cli.writing import write
 from onebit.data.coding import Coding
+from onebit.data.formats.opening import Storage
 from onebit.data.layout import Request
 from onebit.data.pairs import read_pairs
-from onebit.data.reading import Reading, read_file
+from onebit.data.paths import find_files
+from onebit.data.reading import Reading, read_files
+from onebit.limits import require_threads
 from onebit.methods.interface import Method
 from onebit.model.model import Unknown
 from onebit.progress import bar
@@ -26,25 +31,27 @@ SAMPLING_NOTE = (
 )
 
 
-def complete(file: Path, output: Path | None, reading: ReadOptions, fitting: FitOptions) -> None:
-    check_destination(output, file, table=True)
-    method, source = one_method(fitting), _read(file, reading)
-    completion = tables.Completion(source, tables.separator_for(output))
-    require_space(output, completion.size, completion.cells)
+def complete(
+    paths: list[Path], output: Path | None, reading: ReadOptions, fitting: FitOptions
+) -> None:
+    files = find_files(paths)
+    check_destination(output, *files, table=True)
+    method, source = one_method(fitting), _read(files, reading, fitting.threads)
+    completion = tables.Completion(source)
+    require_space(output, completion.size(text=not is_parquet(output)), completion.cells)
     model = _fit(source.data, method, fitting)
-    with open_destination(output) as stream, bar("Writing") as show:
-        for done, text in completion.parts(model):
-            stream.write(text)
-            show(done, "")
+    with bar("Writing") as show:
+        write(completion.listing(model, show), output)
     _say_written(completion.cells, output)
     if model.has_posterior:
         _say(SAMPLING_NOTE)
 
 
-def fit(file: Path, output: Path, reading: ReadOptions, fitting: FitOptions) -> None:
-    check_destination(output, file, table=False)
+def fit(paths: list[Path], output: Path, reading: ReadOptions, fitting: FitOptions) -> None:
+    files = find_files(paths)
+    check_destination(output, *files, table=False)
     method = one_method(fitting)
-    _fit(_read(file, reading).data, method, fitting).save(output)
+    _fit(_read(files, reading, fitting.threads).data, method, fitting).save(output)
     _say(f"Saved the model to {output}.")
 
 
@@ -60,22 +67,23 @@ def predict(
     model = onebit.load(saved)
     names = items(reading.row) or [], items(reading.col) or []
     known = model.rows.labels, model.cols.labels
-    rows, cols = read_pairs(pairs, known, names, reading.header, reading.encoding)
+    rows, cols = read_pairs(
+        pairs, known, names, reading.header, Storage(reading.encoding, reading.sheet)
+    )
     labels = rows.distinct[rows.codes], cols.distinct[cols.codes]
     numbers = {"probability": model.predict(*labels, unknown)}
     if model.has_posterior or level is not None:
         level = 0.95 if level is None else level
         numbers["low"], numbers["high"] = model.interval(*labels, level, unknown)
-    with open_destination(output) as stream:
-        stream.writelines(tables.listed_cells(rows, cols, numbers, tables.separator_for(output)))
+    write(tables.listed_cells(rows, cols, numbers), output)
     _say_written(len(rows.codes), output)
 
 
 def evaluate(
-    file: Path, reading: ReadOptions, fitting: FitOptions, test: float, *, as_json: bool
+    paths: list[Path], reading: ReadOptions, fitting: FitOptions, test: float, *, as_json: bool
 ) -> None:
     methods = named_methods(fitting) | {"offsets": onebit.Bayesian(rank=0, pattern=False)}
-    train, held = _read(file, reading).data.split(test, fitting.seed)
+    train, held = _read(find_files(paths), reading, fitting.threads).data.split(test, fitting.seed)
     results = {}
     for name, method in methods.items():
         model = _fit(train, method, fitting, name)
@@ -109,7 +117,10 @@ def reproduce(
         _say("For Table 1 and Davenport's protocol, name MovieLens 100k's u.data with --movielens.")
 
 
-def _read(file: Path, options: ReadOptions) -> Reading:
+def _read(files: list[Path], options: ReadOptions, threads: int | None) -> Reading:
+    if threads is not None:
+        require_threads(threads)
+        pyarrow.set_cpu_count(threads)
     row, col, value, ignore = (
         items(names) or [] for names in (options.row, options.col, options.value, options.ignore)
     )
@@ -117,13 +128,17 @@ def _read(file: Path, options: ReadOptions) -> Reading:
     coding = Coding.of(
         items(options.yes), items(options.no), items(options.missing), options.threshold
     )
+    storage = Storage(options.encoding, options.sheet)
     with bar("Reading"):
-        source = read_file(file, request, coding, options.duplicates, options.encoding)
+        source = read_files(files, request, coding, options.duplicates, storage)
     data, yeses = source.data, int(source.data.y.sum())
     layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
+    what = f"{len(files):,} files as a" if len(files) > 1 else "a"
+    dropped = f", {_count(source.repeats, 'repeat')} dropped" if source.repeats else ""
     _say(
-        f"Read a {layout} table with {header} header: {data.shape[0]:,} rows x {data.shape[1]:,} "
-        f"columns, {yeses:,} yes, {len(data) - yeses:,} no ({source.columns})."
+        f"Read {what} {layout} table with {header} header: {data.shape[0]:,} rows x "
+        f"{data.shape[1]:,} columns, {yeses:,} yes, {len(data) - yeses:,} no, "
+        f"{source.missing:,} missing{dropped} ({source.columns})."
     )
     if yeses == 0 and options.threshold is not None:
         raise onebit.InputError("No value reaches the `threshold`, so there is no yes. Lower it.")

@@ -15,9 +15,12 @@ METHODS = (
     *("nuclear-constrained", "max-norm", "squared-loss"),
 )
 
-DataFile: TypeAlias = Annotated[Path, typer.Argument(help="A long or wide table of answers.")]
+DataFiles: TypeAlias = Annotated[
+    list[Path],
+    typer.Argument(help="Long or wide tables of answers, or a pattern. - is standard input."),
+]
 Output: TypeAlias = Annotated[
-    Path | None, typer.Option("--output", "-o", help="The CSV file to write, or standard output.")
+    Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file, or standard output.")
 ]
 
 
@@ -42,6 +45,7 @@ class PairOptions:
         bool | None, _reading("Whether the first line is a header.", "--header/--no-header")
     ] = None
     encoding: Annotated[str | None, _reading("For text that is not UTF-8, such as cp1252.")] = None
+    sheet: Annotated[str | None, _reading("Of a spreadsheet, if it has several.")] = None
 
 
 @dataclass(frozen=True)

@@ -24,14 +24,26 @@ class Cells(NamedTuple):
     answers: NDArray[np.int8]
     weight: NDArray[np.float64] | None
 
+    @classmethod
+    def joined(cls, parts: list["Cells"]) -> "Cells":
+        """Of parts that share their labels."""
+        if len(parts) == 1:
+            return parts[0]
+        labels, positions, answers, weights = zip(*parts, strict=True)
+        rows, cols = map(np.concatenate, zip(*positions, strict=True))
+        weight = None if weights[0] is None else np.concatenate(weights)
+        return cls(labels[0], (rows, cols), np.concatenate(answers), weight)
+
     def take(self, which: NDArray[Any]) -> "Cells":
         rows, cols = self.positions
         weight = None if self.weight is None else self.weight[which]
         return Cells(self.labels, (rows[which], cols[which]), self.answers[which], weight)
 
-    def keys(self) -> NDArray[np.int64]:
+    def keys(self, dtype: type[np.integer] = np.int64) -> NDArray[Any]:
         """One number for each cell."""
-        return self.positions[0].astype(np.int64) * len(self.labels[1]) + self.positions[1]
+        keys = self.positions[0].astype(dtype)
+        keys *= len(self.labels[1])
+        return np.add(keys, self.positions[1], out=keys, dtype=dtype, casting="unsafe")
 
     def observed(self, duplicates: Duplicates) -> "Cells":
         """Settle repeats, and then drop what is missing: a later pass withdraws an earlier vote."""
@@ -45,7 +57,10 @@ class Cells(NamedTuple):
         return cells.take(cells.answers != MISSING) if MISSING in cells.answers else cells
 
     def _refuse_repeats(self) -> None:
-        keys = self.keys()
+        small = len(self.labels[0]) * len(self.labels[1]) < 2**32
+        keys = self.keys(np.uint32 if small else np.int64)  # the first sorts twice as fast
+        if (keys[1:] > keys[:-1]).all():
+            return
         keys.sort()
         repeats = keys[1:][keys[1:] == keys[:-1]]
         if len(repeats):

@@ -81,7 +81,20 @@ class Coding:
             _flag_rival_noes(keys, meanings)
         if STRAY in meanings:
             raise self._stray_error(keys, meanings, values.codes.ravel(), place)
-        return meanings.take(values.codes)
+        return np.asarray(meanings[values.codes])
+
+    def require_one_no(self, files: Iterable[tuple[str, NDArray[Any]]]) -> None:
+        """Given each file's distinct values: beside another file's -1, a 0 may be a pass."""
+        if self.no is not None or self.threshold is not None:
+            return
+        keys = ((key_of(value), name) for name, distinct in files for value in distinct)
+        noes = {key: name for key, name in keys if self.meaning(key) == NO}
+        if len(noes) > 1 and not set(noes).isdisjoint((0.0, -1.0)):
+            found = " and ".join(f"{name} has {_show(key)}" for key, name in noes.items())
+            raise InputError(
+                f"The files spell a no in different ways: {found}. List the values in `yes`, `no` "
+                "and `missing`."
+            )
 
     def _plain_numbers(self, values: NDArray[Any]) -> NDArray[np.int8] | None:
         """The usual arrays, in a few comparisons and no hashing."""

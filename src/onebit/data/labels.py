@@ -4,6 +4,7 @@ import functools
 import itertools
 import numbers
 import re
+import unicodedata
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -98,6 +99,8 @@ class Labels:
         spellings: list[object] = [] if label is None else [_text(label)]
         if spellings and (whole := _whole(spellings[0])) is not None:
             spellings += [whole, str(whole), f"{whole}.0"]
+        elif isinstance(label, str):  # an accent can be part of its letter, or follow it
+            spellings += [unicodedata.normalize(form, label) for form in ("NFC", "NFD")]
         return next((self._positions[each] for each in spellings if each in self._positions), -1)
 
 
@@ -122,14 +125,15 @@ def plain_labels(given: NDArray[Any], *, parse: bool = False) -> NDArray[Any]:
     if given.dtype.kind == "i":
         return given.astype(np.int64)
     items = given.tolist()
-    if any(item is None or item != item or item == "" for item in items):
+    all_text = set(map(type, items)) == {str}
+    if "" in items or (not all_text and any(item is None or item != item for item in items)):
         raise InputError("A row or column label is missing. Every observation needs both.")
-    texts = [_text(item) for item in items]
+    texts = items if all_text else list(map(_text, items))
     if parse or all(isinstance(item, numbers.Real) for item in items):
         wholes = list(itertools.takewhile(lambda whole: whole is not None, map(_whole, texts)))
         if len(wholes) == len(texts) and len(set(wholes)) == len(set(texts)):
             return np.array(wholes, np.int64)
-    return np.array(texts, object)
+    return given.astype(object) if all_text else np.array(texts, object)
 
 
 def label_column(

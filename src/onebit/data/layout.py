@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from onebit.data.coding import BLANK, STRAY, Coding, Key, key_of
-from onebit.data.delimited import Table
+from onebit.data.formats.table import Table
 from onebit.errors import InputError
 
 Name = str | int  # a column's header, or its number from 0
@@ -21,6 +21,10 @@ _ROLES = {
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
 _EARLIEST_TIMESTAMP = 1e8
 _TRIPLE = 3
+
+
+class NoAnswersError(InputError):
+    """A table ends after its header. Among other files, it is passed over."""
 
 
 @dataclass(frozen=True)
@@ -82,19 +86,19 @@ class Survey:
         self.table, self.request, self.coding = table, request, coding
         self.first, *self.body = table.sample
         given = [*request.row, *request.col, *request.value, *request.ignore, request.weight]
-        named = any(name in self.first for name in given)
+        named = table.named or any(name in self.first for name in given)
         self.header = True if request.header is None and named else request.header
         taken = [*request.ignore, *([] if request.weight is None else [request.weight])]
         left_out = {column_number(self.table, name) for name in taken}
-        first_used = min(
-            next(at for at, text in enumerate(fields) if text) for fields in table.sample
-        )
+        filled = (at for at in range(table.width) if any(fields[at] for fields in table.sample))
+        first_used = next(filled, 0)
         self.columns = [at for at in range(first_used, table.width) if at not in left_out]
 
     def layout(self) -> Long | Wide:
         request = self.request
-        if not self.body and not any(self._is_answer(text) and text for text in self.first[2:]):
-            raise InputError(f"{self.table.name} has a header and no answers.")
+        answered = any(self._is_answer(text) and text for text in self.first[2:])
+        if not self.body and (self.header or not answered or all(map(role_of, self.first))):
+            raise NoAnswersError(f"{self.table.name} has a header and no answers.")
         if request.layout == "wide" or (request.layout is None and len(request.value) > 1):
             return self._wide()
         roles = self._named_roles()
@@ -130,7 +134,10 @@ class Survey:
     def _repeats(self, at: int) -> bool:
         column = self.table.column(at)
         filled = np.count_nonzero((column.distinct != "")[column.codes])
-        return bool(filled > np.count_nonzero(column.distinct != ""))
+        return bool(filled > np.count_nonzero(column.distinct != "")) or self._first_recurs(at)
+
+    def _first_recurs(self, at: int) -> bool:
+        return bool(self.first[at]) and self.first[at] in self.table.column(at).distinct
 
     def _looks_long(self) -> bool:
         if len(self.columns) < _TRIPLE:
@@ -144,7 +151,7 @@ class Survey:
             return False
         if not self._holds_answers([first]) and self._repeats(first):
             return True
-        seconds = self.table.column(second).take(slice(1, None)).distinct
+        seconds = self.table.column(second).distinct
         if self.coding.threshold is None and not all(map(self._is_answer, seconds)):
             return True
         if not all(isinstance(key_of(text), float) or not text for text in seconds):
@@ -198,10 +205,9 @@ class Survey:
     def _heads_long(self, row: int, col: int, value: int) -> bool:
         if role_of(self.first[row]) and role_of(self.first[col]):
             return True
-        columns = [self.table.column(at) for at in (row, col)]
-        recur = [np.count_nonzero(column.codes == column.codes[0]) > 1 for column in columns]
+        recurs = self._first_recurs(row) or self._first_recurs(col)
         key = key_of(self.first[value])
-        if any(recur) or isinstance(key, float) or key == BLANK:
+        if recurs or isinstance(key, float) or key == BLANK:
             return False
         # "y" is both a usual header and an answer.
         if self.coding.meaning(key) == STRAY or all(

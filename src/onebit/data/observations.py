@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from onebit.data.cells import Cells, Duplicates
 from onebit.data.coding import Coding, Listed
-from onebit.data.sources import Names, array_cells, frame_cells, matrix_cells
+from onebit.data.sources import (
+    Names,
+    array_cells,
+    frame_cells,
+    is_sparse,
+    matrix_cells,
+    sparse_cells,
+)
 from onebit.errors import InputError, require_between, require_whole
 
 if TYPE_CHECKING:
@@ -57,6 +64,8 @@ class Observations:
     def from_matrix(
         cls,
         matrix: Any,
+        row: Names | None = None,
+        value: Names | None = None,
         *,
         yes: Listed = None,
         no: Listed = None,
@@ -66,10 +75,13 @@ class Observations:
     ) -> Self:
         """From an array with NaN, a masked array, a wide frame or a SciPy sparse matrix.
 
-        In a sparse matrix a stored zero is a no, and a cell that is not stored is missing.
+        In a sparse matrix a stored zero is a no, and a cell that is not stored is missing. Of
+        a frame's columns, `row` names those with the row labels, and `value` those with answers.
         """
         coding = Coding.of(yes, no, missing, threshold)
-        return cls.from_cells(matrix_cells(matrix, coding).observed(duplicates))
+        if not is_sparse(matrix) or row is not None or value is not None:
+            return cls.from_cells(matrix_cells(matrix, row, value, coding).observed(duplicates))
+        return cls.from_cells(sparse_cells(matrix, coding).observed(duplicates))
 
     @classmethod
     def from_frame(

@@ -1,34 +1,32 @@
 """A file of cells to predict: a row label and a column label on each line."""
 
-import os
+from pathlib import Path
 
 from onebit.data.coding import key_of
-from onebit.data.delimited import Table, open_table
 from onebit.data.encoded import Encoded
+from onebit.data.formats.opening import Storage, open_table
+from onebit.data.formats.table import Table
 from onebit.data.labels import Labels, label_column
 from onebit.data.layout import Name, column_number, role_of
-from onebit.data.reading import body_records, require_labels
+from onebit.data.parts import Lines
 from onebit.errors import InputError
 
 
 def read_pairs(
-    path: str | os.PathLike[str],
+    path: Path,
     known: tuple[Labels, Labels],
     names: tuple[list[Name], list[Name]],
     header: bool | None,
-    encoding: str | None,
+    storage: Storage,
 ) -> list[Encoded]:
     """The rows and the columns, as the file spells them. `known` helps to recognise a header."""
-    with open_table(path, encoding) as table:
+    with open_table(path, storage) as table:
         numbers = _label_columns(table, names)
         if header is None:
-            named = any(name in table.sample[0] for name in names[0] + names[1])
+            named = table.named or any(name in table.sample[0] for name in names[0] + names[1])
             header = named or _has_header(table, [found[0] for found in numbers], known)
-        records = body_records(
-            [table.column(at) for found in numbers for at in found], header=header
-        )
-        sides = [[table.column(at).take(records) for at in found] for found in numbers]
-        require_labels(table, sides[0] + sides[1], records)
+        lines = Lines(table, numbers[0] + numbers[1], header=header)
+        sides = [lines.labels(found) for found in numbers]
     joined = [label_column(parts, parse=len(parts) > 1) for parts in sides]
     return [Encoded(labels.values, positions) for labels, positions in joined]
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onebit.data.cells import Cells, Placed, by_position, long_cells, wide_cells
 from onebit.data.coding import Coding
-from onebit.data.encoded import as_array, encode
+from onebit.data.encoded import Encoded, as_array, encode, holds_text
 from onebit.data.labels import Labels, label_column, label_margin
 from onebit.errors import InputError
 from onebit.limits import require_memory, require_shape
@@ -25,66 +25,89 @@ def array_cells(
     shape: tuple[int, int] | None,
     coding: Coding,
 ) -> Cells:
-    rows, cols, y = as_array(rows), as_array(cols), as_array(y)
-    if not rows.shape == cols.shape == y.shape == (y.size,):
+    lists: list[Any] = [each if holds_text(each) else as_array(each) for each in (rows, cols, y)]
+    shapes = [(len(each),) if holds_text(each) else each.shape for each in lists]
+    if len(set(shapes)) > 1 or len(shapes[0]) != 1:
         raise InputError(
             f"`rows`, `cols` and `y` must be lists of one length, but their shapes are "
-            f"{rows.shape}, {cols.shape} and {y.shape}."
+            f"{shapes[0]}, {shapes[1]} and {shapes[2]}."
         )
     if shape is None:
-        placed = [label_column([encode(labels)]) for labels in (rows, cols)]
+        placed = [label_column([encode(labels)]) for labels in lists[:2]]
     else:
         require_shape(shape)
-        placed = [_declared(rows, shape[0], "row"), _declared(cols, shape[1], "column")]
-    return long_cells(placed[0], placed[1], y, coding, weight)
+        placed = list(map(_declared, map(as_array, lists[:2]), shape, ("row", "column")))
+    return long_cells(placed[0], placed[1], _values(lists[2]), coding, weight)
 
 
-def matrix_cells(matrix: Any, coding: Coding) -> Cells:
-    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(matrix):
-        if matrix.format in ("dia", "bsr"):
-            raise InputError("This sparse format cannot tell a no from a blank. Use COO or CSR.")
-        stored = matrix.tocoo()
-        return array_cells(stored.row, stored.col, stored.data, None, stored.shape, coding)
+def sparse_cells(matrix: Any, coding: Coding) -> Cells:
+    if matrix.format in ("dia", "bsr"):
+        raise InputError("This sparse format cannot tell a no from a blank. Use COO or CSR.")
+    stored = matrix.tocoo(copy=False)
+    return array_cells(stored.row, stored.col, stored.data, None, stored.shape, coding)
+
+
+def is_sparse(matrix: object) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(matrix)
+
+
+def matrix_cells(matrix: Any, row: Names | None, value: Names | None, coding: Coding) -> Cells:
+    """`row` and `value` choose among the columns of a frame."""
+    index = getattr(matrix, "index", None)
+    parts = [] if index is None or callable(index) else [index]
+    if row is not None or value is not None:
+        parts = [_column(matrix, name) for name in listed(row)] or parts
+        kept = listed(value) or [name for name in _names(matrix) if name not in listed(row)]
+        for name in listed(value):
+            _column(matrix, name)
+        matrix = matrix.select(kept) if hasattr(matrix, "column_names") else matrix[kept]
     values = as_array(matrix)
     if values.ndim != 2:
         raise InputError(
             f"Expected a matrix or a wide frame, not a {type(matrix).__name__} with {values.ndim} "
             "dimensions. Use `onebit.read` for a file, and `onebit.Observations` for three lists."
         )
-    margins = getattr(matrix, "index", None), _column_names(matrix)
-    rows, cols = (
-        by_position(size)
-        if names is None or callable(names)
-        else label_margin([encode(as_array(names))])
-        for names, size in zip(margins, values.shape, strict=True)
-    )
-    return wide_cells(rows, cols, values, coding)
+    names = _column_names(matrix)
+    rows = label_margin(list(map(encode, parts))) if parts else by_position(len(values))
+    if names is None:
+        return wide_cells(rows, by_position(values.shape[1]), values, coding)
+    hint = " If that column holds labels, name it in `row`; or list the others in `value`."
+    return wide_cells(rows, label_margin([encode(names)]), values, coding, hint)
 
 
 def frame_cells(
     frame: Any, row: Names, col: Names, value: str | int, weight: str | int | None, coding: Coding
 ) -> Cells:
-    known = _column_names(frame)
-    if known is None:
-        raise InputError(f"Expected a pandas, Polars or Arrow frame, not a {type(frame).__name__}.")
-
-    def column(name: str | int) -> NDArray[Any]:
-        if list(known).count(name) != 1:
-            raise InputError(
-                f"The frame needs exactly one column named {name!r}. It has {list(known)[:20]}: "
-                "choose with `row`, `col` and `value`."
-            )
-        return as_array(frame[name])
-
     rows, cols = (
-        label_column([encode(column(name)) for name in listed(names) or [""]])
+        label_column([encode(_column(frame, name)) for name in listed(names) or [""]])
         for names in (row, col)
     )
-    return long_cells(rows, cols, column(value), coding, None if weight is None else column(weight))
+    weights = None if weight is None else _column(frame, weight)
+    return long_cells(rows, cols, _values(_column(frame, value)), coding, weights)
 
 
 def listed(names: Names | None) -> list[str | int]:
     return [] if names is None else [names] if isinstance(names, str | int) else list(names)
+
+
+def _values(given: Any) -> NDArray[Any] | Encoded:
+    return encode(given) if holds_text(given) else as_array(given)
+
+
+def _column(frame: Any, name: str | int) -> Any:
+    known = _names(frame)
+    if known.count(name) != 1:
+        raise InputError(
+            f"The frame needs exactly one column named {name!r}. It has {known[:20]}: choose "
+            "with `row`, `col` and `value`."
+        )
+    return frame[name]
+
+
+def _names(frame: Any) -> list[Any]:
+    if _column_names(frame) is None:
+        raise InputError(f"Expected a pandas, Polars or Arrow frame, not a {type(frame).__name__}.")
+    return list(_column_names(frame))
 
 
 def _column_names(frame: Any) -> Any:
