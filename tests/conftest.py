@@ -1,10 +1,13 @@
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
 import onebit
+from onebit.cli import app
 
 settings.register_profile(
     "seeded",
@@ -50,3 +53,20 @@ def write(tmp_path):
         return path
 
     return write_file
+
+
+@pytest.fixture
+def run(monkeypatch, capfd, tmp_path):
+    """Run the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("warnings.showwarning", None)
+
+    def run_command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["onebit", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            app.main()
+        out, err = capfd.readouterr()
+        return SimpleNamespace(status=ending.value.code, out=out, err=err)
+
+    return run_command

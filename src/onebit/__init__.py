@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from onebit.model.model import Model as Model
     from onebit.model.model import load as load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that `import onebit` and `onebit --help` skip Numba.
 _HOMES = {

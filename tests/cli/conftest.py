@@ -1,27 +1,6 @@
-import sys
-from types import SimpleNamespace
-
 import pytest
 
 import onebit
-from onebit.cli import app
-
-
-@pytest.fixture
-def run(monkeypatch, capfd, tmp_path):
-    """Run the command in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("warnings.showwarning", None)
-
-    def run_command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["onebit", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            app.main()
-        out, err = capfd.readouterr()
-        return SimpleNamespace(status=ending.value.code, out=out, err=err)
-
-    return run_command
 
 
 @pytest.fixture

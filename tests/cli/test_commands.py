@@ -35,6 +35,28 @@ def test_complete_fills_the_blanks_of_a_wide_table(run, monkeypatch):
     pd.testing.assert_frame_equal(out, given.where(given.notna(), predicted), atol=1e-6)
 
 
+@pytest.mark.usefixtures("answers")
+@pytest.mark.parametrize(
+    "command", ["complete long.csv", "complete wide.csv", "predict m long.csv"]
+)
+def test_parquet_holds_what_the_text_does(run, monkeypatch, command):
+    monkeypatch.setattr("onebit.model.model.BLOCK_CELLS", 60)
+    run("fit", "long.csv", "-o", "m")
+    assert run(*command.split(), "-o", "out.parquet").status == 0
+    text, stored = (
+        pd.read_csv(io.StringIO(run(*command.split()).out)),
+        pd.read_parquet("out.parquet"),
+    )
+    pd.testing.assert_frame_equal(stored, text, atol=1e-6)
+
+
+def test_the_account_counts_every_value(run, write):
+    path = write("row,col,y\na,x,1\na,z,-1\nb,x,0\nb,z,\nc,x,1\nc,x,-1\n")
+    account = run("fit", path, "-o", "m", "--missing", 0, "--duplicates", "last").err
+    assert "long table" in account
+    assert "3 rows x 2 columns, 1 yes, 2 no, 2 missing, 1 repeat dropped" in account
+
+
 def test_a_bare_matrix_comes_back_bare(run, write):
     lines = run("complete", write("1,0,,1\n0,1,1,0\n")).out.splitlines()
     assert (lines[0][:6], lines[1]) == ("1,0,0.", "0,1,1,0")
@@ -96,6 +118,8 @@ def test_labels_stay_text_in_a_spreadsheet(run, write):
         ("complete ratings.csv -o out.csv", "--threshold 4"),
         ("complete passes.csv -o out.csv", "--missing 0;"),
         ("complete long.csv -o long.csv", "also an input"),
+        ("complete *.csv -o out.csv", "also an input"),
+        ("complete long.csv -o out.xlsx", "End the name in"),
         ("complete long.csv -o nowhere/out.csv", "folder does not exist"),
         ("complete long.csv -o .", "is a folder"),
         ("complete long.csv -o out.csv --rank 31", "--rank cannot pass 30"),

@@ -174,3 +174,51 @@ def test_a_split_is_even_over_rows_and_differs_by_seed():
     first, second = (data.split(0.25, seed)[1] for seed in (0, 1))
     assert np.bincount(first.rows).std() == pytest.approx(np.sqrt(1024 * 0.25 * 0.75), rel=0.3)
     assert len(set(triples(first)) & set(triples(second))) == pytest.approx(len(data) / 16, rel=0.1)
+
+
+@pytest.mark.parametrize("frame_of", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_wide_frame_names_its_label_and_value_columns(frame_of):
+    frame = frame_of({"a": [1, None], "who": ["zed", "amy"], "b": [0, 1], "age": [30, 40]})
+    data = Observations.from_matrix(frame, row="who", value=["a", "b"])
+    assert data.row_labels.values.tolist() == ["zed", "amy"]
+    assert triples(data) == [("amy", "b", 1), ("zed", "a", 1), ("zed", "b", 0)]
+    with pytest.raises(InputError, match=r"whether 30 .*`value`"):
+        Observations.from_matrix(frame, row="who")
+
+
+TEXT = {"row": ["b", "a", "b"], "col": ["007", "7", "7"], "y": ["Yes", None, "no"]}
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(TEXT),
+        pd.DataFrame(TEXT, dtype=object),
+        pd.DataFrame(TEXT, dtype="string[python]"),
+        pd.DataFrame(TEXT, dtype="string[pyarrow]"),
+        pd.DataFrame(TEXT).astype(
+            pd.CategoricalDtype(["unused", "Yes", "no", "a", "b", "7", "007"])
+        ),
+        pl.DataFrame(TEXT),
+        pl.DataFrame(TEXT).cast(pl.Categorical),
+        pl.DataFrame(TEXT).cast({"row": pl.Enum(["unused", "b", "a"])}),
+        pa.concat_tables([pa.table(TEXT)[:1], pa.table(TEXT)[1:]]),
+        pa.record_batch({name: pa.array(text).dictionary_encode() for name, text in TEXT.items()}),
+    ],
+)
+def test_every_kind_of_text_column(frame):
+    for data in Observations.from_frame(frame), Observations(*(frame[name] for name in TEXT)):
+        assert (data.shape, triples(data)) == ((2, 2), [("b", "007", 1), ("b", "7", 0)])
+
+
+def test_a_column_hashed_in_shares(monkeypatch):
+    monkeypatch.setattr("onebit.data.arrow.SMALLEST_SHARE", 10)
+    monkeypatch.setattr(pa, "cpu_count", lambda: 3)
+    labels = np.random.default_rng(0).integers(40, size=100).astype(str).tolist()
+    column = pa.chunked_array([labels[:7], [], labels[7:]])
+    assert Observations(column, range(100), [1] * 100).rows.tolist() == labels
+
+
+def test_masked_integers():
+    masked = np.ma.array([[1, 9], [0, 1]], np.int8, mask=[[0, 1], [0, 0]])
+    assert triples(Observations.from_matrix(masked)) == [(0, 0, 1), (1, 0, 0), (1, 1, 1)]

@@ -43,6 +43,43 @@ def test_factors_stand_in_for_the_offsets_that_are_left_out(offsets, rank):
     assert np.abs(model.complete().to_numpy() - special.expit(truth)).mean() < 0.06
 
 
+def two_parameter_test(seed=0):
+    """Answers to questions that discriminate unequally, and their true probabilities."""
+    rng = np.random.default_rng(seed)
+    abilities, slopes = rng.normal(0, 1.3, (2000, 1)), rng.lognormal(0, 0.5, 20)
+    chances = special.expit(abilities * slopes + rng.normal(size=20))
+    return (rng.random(chances.shape) < chances) * 1.0, chances
+
+
+def test_unequal_discrimination_is_one_dimension():
+    answers, chances = two_parameter_test()
+    model, offsets = (onebit.fit(answers, onebit.Bayesian(rank=rank)) for rank in (None, 0))
+    assert (model.rank, model.summary.slope_rank, offsets.summary.slope_rank) == (1, 1, 0)
+    errors = [np.square(each.complete().to_numpy() - chances).mean() for each in (model, offsets)]
+    assert errors[0] < 0.7 * errors[1]
+
+
+@pytest.mark.parametrize("offsets", ["both", "rows", "cols", "none"])
+@pytest.mark.parametrize("source", ["test", "senate", "planted"])
+def test_the_rank_and_the_tables_account_for_the_slopes(planted, source, offsets):
+    data = {"test": two_parameter_test()[0], "senate": onebit.datasets.senate()}
+    model = onebit.fit(data.get(source, planted[0]), onebit.Bayesian(offsets=offsets))
+    rows, cols = model.row_table(), model.col_table()
+    latent = model.latent(rows.index.to_numpy()[:, None], cols.index.to_numpy())
+    rows, cols = rows.to_numpy(), cols.to_numpy()
+    assert rows.shape[1] == cols.shape[1] == 1 + model.rank
+    rebuilt = rows[:, :1] + cols[:, 0] + rows[:, 1:] @ cols[:, 1:].T
+    np.testing.assert_allclose(rebuilt, latent, atol=1e-3)
+
+
+def test_intervals_cover_nearly_noiseless_probabilities():
+    link = onebit.Probit()
+    data, truth = simulate((300, 300), 3, 0.3, link, scale=4)
+    cells = np.indices(data.shape)
+    low, high = onebit.fit(data, onebit.Bayesian(link=link)).interval(*cells)
+    assert 0.93 < ((low <= truth.predict(*cells)) & (truth.predict(*cells) <= high)).mean() < 0.98
+
+
 def test_a_constant_rate_is_learned_without_offsets():
     matrix = (np.random.default_rng(0).random((80, 60)) < 0.8) * 1.0
     assert onebit.fit(
@@ -116,12 +153,15 @@ def test_a_forked_child_can_fit_again(planted):
 
 
 def test_every_real_set_meets_its_target(shared):
-    excess = {}
-    for name, trial in pd.read_csv(shared / "data/peers.csv", index_col=0)["trial"].items():
+    peers, scores = pd.read_csv(shared / "data/peers.csv", index_col=0), {}
+    for name in peers.index:
         cells = pd.read_csv(shared / f"data/{name}.csv.gz").to_numpy()
         held = np.random.default_rng(0).random(len(cells)) < 0.2
         shape = tuple(cells[:, :2].max(axis=0) + 1)
         train, test = (onebit.Observations(*cells[part].T, shape=shape) for part in (~held, held))
-        excess[name] = onebit.evaluate(onebit.fit(train), test).log_loss - trial
-    assert len(excess) == 14
-    assert max(excess.values()) <= 0.003, excess
+        scores[name] = onebit.evaluate(onebit.fit(train), test)
+        assert len(test) < 10_000 or scores[name].calibration_error <= 0.015, name
+    losses = pd.Series({name: score.log_loss for name, score in scores.items()})
+    assert (losses <= peers["trial"] + 0.003).all(), losses
+    assert (losses <= 1.01 * peers["best"]).all(), losses
+    assert (losses <= peers["best"]).sum() >= 12, losses

@@ -22,7 +22,8 @@ def test_moments_match_a_sample_from_the_posterior(model):
     assert uncalibrated.predict(7, 7) == pytest.approx(
         model.link.probability(latent).mean(), abs=0.005
     )
-    widened = latent.mean() + 1.08 * (latent - latent.mean())
+    widening = np.sqrt(model.summary.widening + model.summary.size_doubt * latent.mean() ** 2)
+    widened = latent.mean() + widening * (latent - latent.mean())
     expected = model.link.probability(np.quantile(widened, [0.1, 0.9]))
     np.testing.assert_allclose(model.interval(7, 7, level=0.8), expected, atol=0.01)
 

@@ -16,6 +16,7 @@ def test_a_model_comes_back_whole(model, every_cell, tmp_path):
     loaded = onebit.load(tmp_path / "m.onebit")
     np.testing.assert_array_equal(loaded.interval(*every_cell), model.interval(*every_cell))
     assert (loaded.link, loaded.diagnostics) == (model.link, model.diagnostics)
+    assert loaded.summary == model.summary
     assert [path.name for path in tmp_path.iterdir()] == ["m.onebit"]
 
 
@@ -74,6 +75,7 @@ def header_with(**changes):
         ("model.json", header_with(format="other"), "not a onebit model"),
         ("model.json", header_with(rows=[1, 2]), "does not match"),
         ("model.json", header_with(link={"name": "os.system", "sigma": 1}), "damaged"),
+        ("model.json", header_with(slope_rank=7), "damaged"),
         ("model.json", lambda text: "[]", "damaged"),
         ("rows.npy", lambda data: npy(np.array([print], object)), "pickle"),
         ("rows.npy", lambda data: npy(np.ones((301, 2, 9), np.float32)), "do not match"),

@@ -27,8 +27,14 @@ def read_pairs(
             header = named or _has_header(table, [found[0] for found in numbers], known)
         lines = Lines(table, numbers[0] + numbers[1], header=header)
         sides = [lines.labels(found) for found in numbers]
-    joined = [label_column(parts, parse=len(parts) > 1) for parts in sides]
-    return [Encoded(labels.values, positions) for labels, positions in joined]
+    return [_labels(parts, labels) for parts, labels in zip(sides, known, strict=True)]
+
+
+def _labels(parts: list[Encoded], known: Labels) -> Encoded:
+    """Integers if the model's are, unless that would change their spelling."""
+    whole = known.values.dtype != object and not any("." in text for text in parts[0].distinct)
+    labels, positions = label_column(parts, parse=whole or len(parts) > 1)
+    return Encoded(labels.values, positions)
 
 
 def _label_columns(table: Table, names: tuple[list[Name], list[Name]]) -> list[list[int]]:

@@ -23,7 +23,7 @@ def sheet_blocks(path: Path, sheet: str | int | None) -> Iterator[Block]:
     path.open("rb").close()  # for the system's own words on a file that cannot be opened
     try:
         _require_memory(path)
-        with calamine.load_workbook(path) as workbook:
+        with calamine.load_workbook(path, load_merged_cells=False) as workbook:
             chosen = _choose(path, workbook, sheet)
             rows: Sequence[Sequence[object]] = chosen.to_python(
                 skip_empty_area=False, preserve_errors=True
