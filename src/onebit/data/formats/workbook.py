@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import functools
 import io
 import re
 import zipfile
@@ -23,7 +24,7 @@ def sheet_blocks(path: Path, sheet: str | int | None) -> Iterator[Block]:
     path.open("rb").close()  # for the system's own words on a file that cannot be opened
     try:
         _require_memory(path)
-        with calamine.load_workbook(path, load_merged_cells=False) as workbook:
+        with calamine.load_workbook(path) as workbook:
             chosen = _choose(path, workbook, sheet)
             rows: Sequence[Sequence[object]] = chosen.to_python(
                 skip_empty_area=False, preserve_errors=True
@@ -47,16 +48,17 @@ def _choose(
     path: Path, workbook: calamine.CalamineWorkbook, sheet: str | int | None
 ) -> calamine.CalamineSheet:
     names = workbook.sheet_names
+    load = functools.partial(workbook.get_sheet_by_name, load_merged_cells=False)
     if sheet in names:
-        return workbook.get_sheet_by_name(str(sheet))
+        return load(str(sheet))
     if str(sheet).isdecimal() and int(str(sheet)) < len(names):
-        return workbook.get_sheet_by_index(int(str(sheet)))
+        return load(names[int(str(sheet))])
     if sheet is None:
         visible = calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet
         shown = [
             each.name for each in workbook.sheets_metadata if (each.visible, each.typ) == visible
         ]
-        filled = [each for each in map(workbook.get_sheet_by_name, shown) if each.height]
+        filled = [each for each in map(load, shown) if each.height]
         if len(filled) == 1:
             return filled[0]
         if not filled:
