@@ -100,12 +100,12 @@ def test_a_workbook_as_people_lay_it_out(read, tmp_path):
     ]
     for row in [], *rows:
         book.active.append([None, *row])
-    book.create_sheet("Empty")
-    book.save(path)
-    assert triples(read(path)) == CLEAN
     book.create_sheet("Notes")["A1"] = "Asked by telephone"
     book.save(path)
-    with read.refuses("'Notes'.*`sheet`"):
+    assert triples(read(path)) == CLEAN
+    book.create_sheet("June").append(["who", "q1"])
+    book.save(path)
+    with read.refuses("'June'.*`sheet`"):
         read(path)
     assert triples(read(path, sheet="Sheet")) == triples(read(path, sheet=0)) == CLEAN
     book.active["C4"] = "#DIV/0!"

@@ -70,6 +70,8 @@ def test_a_resaved_file_gives_the_clean_result(read, write, text, resaving):
         ('"q1" "q2" "q3"\n"ann" 1 0 NA\n"bob" 0 NA 1\n"cy" NA 1 NA\n', {}),
         (WIDE.replace("\n", ",note\n"), {"ignore": "note"}),
         (WIDE.replace("\n", ",note\n"), {"value": ["q1", "q2", "q3"]}),
+        ("q1,q2,q3,user\n1,0,,ann\n0,,1,bob\n,1,,cy\n", {}),
+        (LONG.replace(",1", ",\uff11"), {}),
         ("q1,q2,q3,who\n1,0,,ann\n0,,1,bob\n,1,,cy\n", {"row": "who"}),
         ("who,q1,q2,q3\nann,5,2,0\nbob,3,0,4\ncy,0,4,0\n", {"threshold": 4, "missing": [0]}),
     ],
@@ -179,6 +181,11 @@ def test_labels_that_look_like_positions_are_not(read, write):
 def test_an_accent_is_found_in_either_spelling(read, write):
     labels = read(write(LONG.replace("cy", "ce\u0301"))).row_labels
     assert (labels[2], labels.find("c\xe9")) == ("ce\u0301", 2)
+
+
+def test_labels_that_look_the_same_are_one(read, write):
+    text = "row,col,y\nA\xa0B,x,1\nA B,z,0\nc\xe9,x,1\nce\u0301,z,1\nD\xa0E,x,0\n"
+    assert read(write(text)).row_labels.values.tolist() == ["A B", "D\xa0E", "c\xe9"]
 
 
 def test_a_quoted_label_keeps_its_separator_and_line_end(read, write):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -28,7 +29,8 @@ _SHOWN = 12
 
 def key_of(value: object) -> Key:
     """ "Yes " and "yes", or 1, "1.0" and "1,0", have one key. Every blank has the key `BLANK`."""
-    text = BLANK if value is None else str(value).strip().lower().replace("\N{MINUS SIGN}", "-")
+    text = BLANK if value is None else unicodedata.normalize("NFKC", str(value))
+    text = text.strip().lower().replace("\N{MINUS SIGN}", "-")
     if _NUMBER.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
         return float(text.replace(",", "."))
     return BLANK if text in _BLANKS else text

@@ -5,6 +5,7 @@ import itertools
 import numbers
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -17,6 +18,8 @@ from onebit.errors import InputError
 
 # As a program writes an integer, also after a detour through floats. "007" is text.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")
+# No-break spaces, a space with no width, and the byte order mark of a file that was appended.
+_UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +136,16 @@ def plain_labels(given: NDArray[Any], *, parse: bool = False) -> NDArray[Any]:
         wholes = list(itertools.takewhile(lambda whole: whole is not None, map(_whole, texts)))
         if len(wholes) == len(texts) and len(set(wholes)) == len(set(texts)):
             return np.array(wholes, np.int64)
+    if parse and not all(map(str.isascii, texts)):
+        return np.array(_without_twins(texts), object)
     return given.astype(object) if all_text else np.array(texts, object)
+
+
+def _without_twins(texts: list[str]) -> list[str]:
+    """Labels that differ only in what no one can see take one spelling. The rest keep theirs."""
+    plain = [unicodedata.normalize("NFC", text.translate(_UNSEEN)) for text in texts]
+    spellings = Counter(dict(zip(texts, plain, strict=True)).values())
+    return [one if spellings[one] > 1 else text for text, one in zip(texts, plain, strict=True)]
 
 
 def label_column(

@@ -232,6 +232,8 @@ class Survey:
         free = [at for at in self.columns if at not in {*row, *values}]
         if not row and free and (values or self._holds_labels(free[0], free[1:])):
             row = [free.pop(0)]
+        elif not row and len(free) > 1 and role_of(self.first[free[-1]]) == "row":
+            row = [] if self._holds_answers(free[-1:]) else [free.pop()]
         values = values or free
         if not values:
             raise InputError(

@@ -67,7 +67,7 @@ def read(
         layout, header: Needed only where the file could be read in two ways.
         ignore: Columns to leave out.
         encoding: Needed only for text that is not UTF-8.
-        sheet: A sheet's name or number, needed only where several hold something.
+        sheet: A sheet's name or number, needed only where several hold a table.
     """
     request = Request(
         listed(row), listed(col), listed(value), weight, listed(ignore), layout, header

@@ -214,6 +214,8 @@ def _title_count(records: list[list[str]]) -> int:
         fields = _without_trailing_blanks(records[at])
         if fields[0].startswith(("# ", "sep=")) and len(records[at]) != usual:
             return True
+        if usual > 2 and not any(fields[:-1]):  # a sheet's title can begin in any column
+            fields = fields[-1:]
         words = any(character.isalpha() for character in fields[0])
         if len(fields) == 1:
             # Padded like the rest, it could also be a row with no answers: one word is a label.

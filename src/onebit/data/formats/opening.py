@@ -20,6 +20,7 @@ from onebit.data.formats.workbook import SEPARATOR, sheet_blocks
 from onebit.data.paths import PARQUET, WORKBOOKS, name_of
 from onebit.errors import InputError
 
+JSON_LINES = (".jsonl", ".ndjson")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 
@@ -46,7 +47,7 @@ def open_table(path: Path, storage: Storage) -> Iterator[Table]:
             rest = stack.enter_context(closing(text_blocks(path, storage.encoding)))
             first = next(rest, Block("", 1))
             blocks = itertools.chain([first], rest)
-            is_json = _JSON.match(first.text)
+            is_json = _JSON.match(first.text) or (ending in JSON_LINES and first.text.strip())
             yield json_table(name, blocks) if is_json else delimited_table(name, blocks, folder)
     except MemoryError as error:
         raise InputError(f"Reading {name} needs more memory than is free.") from error

@@ -58,11 +58,12 @@ def _choose(
         shown = [
             each.name for each in workbook.sheets_metadata if (each.visible, each.typ) == visible
         ]
-        filled = [each for each in map(load, shown) if each.height]
+        # A single column is a page of notes.
+        filled = [each for each in map(load, shown) if each.width > 1]
         if len(filled) == 1:
             return filled[0]
         if not filled:
-            raise InputError(f"{path} is empty.")
+            raise InputError(f"{path} holds no table.")
     raise InputError(f"{path} has the sheets {names}. Name one in `sheet`.")
 
 
