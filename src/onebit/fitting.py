@@ -7,7 +7,6 @@ import numpy as np
 
 from onebit.data.observations import Observations
 from onebit.engines.cpu import CpuEngine
-from onebit.engines.workers import start_workers
 from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
 from onebit.limits import require_memory, require_threads
 from onebit.links import Link, Logistic
@@ -18,6 +17,7 @@ from onebit.methods.published.greedy import zero_lam
 from onebit.model.model import Model
 from onebit.model.side import Side
 from onebit.progress import fit_reporter
+from onebit.workers import start_workers
 
 ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
 BYTES_PER_LINE = 700  # at the narrowest width

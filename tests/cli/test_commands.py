@@ -93,6 +93,20 @@ def test_predict_answers_for_new_labels_only_when_asked(run, write):
     assert run("predict", "m.onebit", pairs, "--unknown", "prior").out.count("\n") == 3
 
 
+@pytest.mark.usefixtures("answers")
+def test_top_lists_what_the_library_does(run, write):
+    run("fit", "long.csv", "-o", "m")
+    model, data = onebit.load("m"), onebit.read("long.csv")
+    out = run("top", "m", "-k", 3, "--exclude", "wide.csv").out
+    expected = model.top_k(k=3, exclude=data)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(out)), expected, atol=1e-6)
+    lists = "--rows", write("r7\nnew\n", "r.txt"), "--candidates", write("5\n\n2\n", "c.txt")
+    assert "'new'" in run("top", "m", "--include-seen", *lists).err
+    run("top", "m", "--include-seen", *lists, "--unknown", "prior", "-o", "out.parquet")
+    expected = model.top_k(["r7", "new"], candidates=[5, 2], exclude=None, unknown="prior")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
+
+
 def test_evaluate_scores_beside_the_offsets(run):
     scores = json.loads(run("evaluate", onebit.datasets.senate_path(), "--json").out)
     train, test = onebit.datasets.senate().split()
@@ -126,6 +140,7 @@ def test_labels_stay_text_in_a_spreadsheet(run, write):
         ("complete long.csv -o out.csv --threads 0", "--threads must be"),
         ("fit clicks.csv -o out.csv", "noes are needed"),
         ("predict long.csv long.csv -o out.csv", "not a onebit model"),
+        ("top long.csv -o out.csv", "either --exclude"),
         ("evaluate long.csv --test 1", "--test must be"),
     ],
 )

@@ -3,9 +3,9 @@ import pytest
 
 import onebit
 from onebit.engines.cpu import CpuEngine
-from onebit.engines.workers import start_workers
 from onebit.methods.bayesian.pattern import pattern_features
 from onebit.methods.spectral import spectrum
+from onebit.workers import start_workers
 
 
 def mask_of(shape, groups):

@@ -8,9 +8,9 @@ from scipy import sparse, special
 
 import onebit
 from onebit.engines.cpu import CpuEngine
-from onebit.engines.workers import start_workers
 from onebit.kernels import sweep
 from onebit.kernels.links import steepen
+from onebit.workers import start_workers
 
 
 def exact_loss(link, margin):

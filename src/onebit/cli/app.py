@@ -10,7 +10,15 @@ from typing import Annotated, Literal
 import typer
 
 import onebit
-from onebit.cli.options import DataFiles, FitOptions, Output, PairOptions, ReadOptions, with_groups
+from onebit.cli.options import (
+    DataFiles,
+    FitOptions,
+    Output,
+    PairOptions,
+    ReadOptions,
+    TopOptions,
+    with_groups,
+)
 from onebit.errors import InputError
 
 BAD_INPUT = 2
@@ -73,6 +81,20 @@ def predict(
 
 @app.command()
 @with_groups
+def top(
+    model: Annotated[Path, typer.Argument(help="A file from `onebit fit`.")],
+    choice: TopOptions,
+    reading: ReadOptions,
+    output: Output = None,
+) -> None:
+    """Write each row's most likely columns. The reading options are for --exclude."""
+    from onebit.cli import jobs
+
+    jobs.top(model, output, choice, reading)
+
+
+@app.command()
+@with_groups
 def evaluate(
     files: DataFiles,
     reading: ReadOptions,
@@ -110,7 +132,7 @@ def as_flags(message: str) -> str:
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2]
-        if match[1] not in options | {"unknown", "level", "test"}:
+        if match[1] not in options | {"unknown", "level", "test", "exclude", "candidates"}:
             return match[0]
         if value in (None, "True", "False"):
             return f"--no-{name}" if value == "False" else f"--{name}"

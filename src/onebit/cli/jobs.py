@@ -12,12 +12,12 @@ import onebit
 from onebit.cli import tables
 from onebit.cli.destination import check_destination, is_parquet, require_space
 from onebit.cli.methods import named_methods, one_method
-from onebit.cli.options import FitOptions, PairOptions, ReadOptions, items
+from onebit.cli.options import FitOptions, PairOptions, ReadOptions, TopOptions, items
 from onebit.cli.writing import write
 from onebit.data.coding import Coding
 from onebit.data.formats.opening import Storage
 from onebit.data.layout import Request
-from onebit.data.pairs import read_pairs
+from onebit.data.pairs import read_list, read_pairs
 from onebit.data.paths import find_files
 from onebit.data.reading import Reading, read_files
 from onebit.limits import require_threads
@@ -77,6 +77,27 @@ def predict(
         numbers["low"], numbers["high"] = model.interval(*labels, level, unknown)
     write(tables.listed_cells(rows, cols, numbers), output)
     _say_written(len(rows.codes), output)
+
+
+def top(saved: Path, output: Path | None, choice: TopOptions, reading: ReadOptions) -> None:
+    if choice.include_seen == bool(choice.exclude):
+        raise onebit.InputError(
+            "A model holds no training data. Pass either --exclude with the answers that it was "
+            "fitted on, or --include-seen to list those cells too."
+        )
+    files = find_files(choice.exclude) if choice.exclude else []
+    lists = [path for path in (choice.rows, choice.candidates) if path]
+    check_destination(output, saved, *files, *lists, table=True)
+    model, seen = onebit.load(saved), None
+    if files:
+        seen = _read(files, dataclasses.replace(reading, duplicates="keep"), choice.threads).data
+    rows, candidates = (
+        read_list(path, side.labels, reading.encoding) if path else side.labels.values
+        for path, side in ((choice.rows, model.rows), (choice.candidates, model.cols))
+    )
+    parts = model.ranked(rows, choice.k, candidates, seen, choice.unknown, choice.threads)
+    write(tables.ranked_cells(rows, model.cols.labels.values, parts), output)
+    _say(f"Wrote the lists of {_count(len(rows), 'row')} to {output or 'standard output'}.")
 
 
 def evaluate(

@@ -97,6 +97,25 @@ class FitOptions:
     seed: Annotated[int, _fitting("Seeds the start, and any split.")] = 0
 
 
+@dataclass(frozen=True)
+class TopOptions:
+    """The arguments of `Model.top_k`."""
+
+    k: Annotated[int, typer.Option("-k", min=1, help="Columns for each row.")] = 10
+    exclude: Annotated[
+        list[Path] | None, typer.Option(help="Answers whose cells are not listed. Can be repeated.")
+    ] = None
+    include_seen: Annotated[bool, typer.Option("--include-seen", help="Exclude nothing.")] = False
+    rows: Annotated[Path | None, typer.Option(help="A file with a row label on each line.")] = None
+    candidates: Annotated[
+        Path | None, typer.Option(help="A file with a column label on each line.")
+    ] = None
+    unknown: Annotated[
+        Literal["error", "prior"], typer.Option(help="What to do with a row never seen.")
+    ] = "error"
+    threads: Annotated[int | None, typer.Option(help="One for each core if left out.")] = None
+
+
 def items(text: str | None) -> list[Any] | None:
     """A comma-separated option as a list."""
     return None if text is None else [item.strip() for item in text.split(",") if item.strip()]

@@ -1,7 +1,8 @@
 """The tables that the commands give."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from onebit.cli.writing import NUMBER_LENGTH, Batch, Listing
 from onebit.data.encoded import Encoded
 from onebit.data.reading import Reading
 from onebit.model.model import Model
+from onebit.model.ranking import Ranked
 
 LINES_AT_ONCE = 2**16
 LEAST = 1e-6  # no prediction is nearer to 0 or 1, which in a wide table are the observed answers
@@ -67,6 +69,11 @@ def listed_cells(rows: Encoded, cols: Encoded, numbers: dict[str, NDArray[np.flo
 
     batches = map(batch, range(0, len(rows.codes), LINES_AT_ONCE))
     return Listing(["row", "col", *numbers], [rows.distinct, cols.distinct], batches)
+
+
+def ranked_cells(rows: NDArray[Any], cols: NDArray[Any], parts: Iterable[Ranked]) -> Listing:
+    batches = (Batch(part[:2], part.probability.clip(LEAST, 1 - LEAST)[:, None]) for part in parts)
+    return Listing(["row", "col", "probability"], [rows, cols], batches)
 
 
 def score_table(results: dict[str, dict[str, float]]) -> str:

@@ -48,7 +48,7 @@ class Labels:
 
     def find(self, wanted: ArrayLike) -> NDArray[np.int32]:
         """The position of each label, or -1. 14226, 14226.0 and "14226" find each other."""
-        asked = self._as_labels(wanted)
+        asked = self.as_labels(wanted)
         if asked.dtype.kind == "i" and self._table is not None:
             # Clipping sends every label outside the range to a -1 at either end.
             places = np.subtract(asked, self._lowest - 1, dtype=np.int64)
@@ -63,16 +63,17 @@ class Labels:
             found[at] = self._find_respelled(labels[at])
         return found.reshape(asked.shape)
 
-    def unknown(self, wanted: ArrayLike, found: NDArray[np.int32], kind: str) -> InputError:
-        absent = self._as_labels(wanted)[found < 0].tolist()
+    def unknown(
+        self, wanted: ArrayLike, found: NDArray[np.int32], kind: str, mend: str
+    ) -> InputError:
+        absent = self.as_labels(wanted)[found < 0].tolist()
         others = f" (nor {len(absent) - 1:,} more of those asked for)" if len(absent) > 1 else ""
         return InputError(
             f"There is no {kind} labelled {absent[0]!r}{others}. Labels are names, not positions, "
-            f"and look like {', '.join(map(repr, self.values[:3].tolist()))}. "
-            'Pass `unknown="prior"` to answer for labels never seen.'
+            f"and look like {', '.join(map(repr, self.values[:3].tolist()))}. {mend}"
         )
 
-    def _as_labels(self, wanted: ArrayLike) -> NDArray[Any]:
+    def as_labels(self, wanted: ArrayLike) -> NDArray[Any]:
         """In a list, a tuple is one label made of several columns."""
         if isinstance(wanted, list) and wanted and isinstance(wanted[0], tuple):
             return np.array([_text(label) for label in wanted], object)
@@ -89,7 +90,7 @@ class Labels:
     @functools.cached_property
     def _table(self) -> NDArray[np.int32] | None:
         """Positions by label, if the labels are integers that lie close together."""
-        if self.values.dtype == object or abs(self._lowest) > 2**62:
+        if self.values.dtype == object or len(self) == 0 or abs(self._lowest) > 2**62:
             return None
         span = int(self.values.max()) - self._lowest
         if span > 16 * len(self) + 2**20:

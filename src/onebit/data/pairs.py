@@ -1,14 +1,20 @@
-"""A file of cells to predict: a row label and a column label on each line."""
+"""Files of what to ask a model for: cells, with two labels on each line, or lists of labels."""
 
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from onebit.data.coding import key_of
 from onebit.data.encoded import Encoded
 from onebit.data.formats.opening import Storage, open_table
 from onebit.data.formats.table import Table
+from onebit.data.formats.text import text_blocks
 from onebit.data.labels import Labels, label_column
 from onebit.data.layout import Name, column_number, role_of
 from onebit.data.parts import Lines
+from onebit.data.paths import name_of
 from onebit.errors import InputError
 
 
@@ -28,6 +34,16 @@ def read_pairs(
         lines = Lines(table, numbers[0] + numbers[1], header=header)
         sides = [lines.labels(found) for found in numbers]
     return [_labels(parts, labels) for parts, labels in zip(sides, known, strict=True)]
+
+
+def read_list(path: Path, known: Labels, encoding: str | None) -> NDArray[Any]:
+    """The labels of a text file that has one on each line, in their order."""
+    lines = (line for block in text_blocks(path, encoding) for line in block.text.split("\n"))
+    texts = np.array([text for text in map(str.strip, lines) if text], object)
+    if len(texts) == 0:
+        raise InputError(f"{name_of(path)} is empty.")
+    distinct, codes = _labels([Encoded(texts, np.arange(len(texts))).mapped(texts)], known)
+    return np.asarray(distinct[codes])
 
 
 def _labels(parts: list[Encoded], known: Labels) -> Encoded:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from onebit.data.observations import Observations
 from onebit.engines.interface import AXES, ROWS, Array
 from onebit.engines.lines import Tally, group
-from onebit.engines.workers import Workers
 from onebit.kernels import sweep
 from onebit.kernels.memory import LANES, Table, aligned_zeros, as_table
 from onebit.kernels.products import multiply_and_return, multiply_lines, score_cells
 from onebit.links import Link
+from onebit.workers import Workers
 
 MOST_GROUPS = 32
 

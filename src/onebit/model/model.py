@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from onebit.errors import InputError, require_between, require_choice
+from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.kernels.cells import cell_moments
-from onebit.limits import require_memory
+from onebit.limits import require_memory, require_threads
 from onebit.links import Link
 from onebit.model import storage
 from onebit.model.axes import principal_axes
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.ranking import Ranked, Ranking
 from onebit.model.side import OFFSETS, Side
 from onebit.model.summary import Summary
 
@@ -26,10 +27,13 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from onebit.data.observations import Observations
+
 Floats: TypeAlias = NDArray[np.float64]
 Unknown: TypeAlias = Literal["error", "prior"]
 
 BLOCK_CELLS = 2**17
+BYTES_PER_LISTED = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -117,6 +121,64 @@ class Model:
             mean, variance = self.rows.posterior[rows].astype(np.float64).transpose(1, 0, 2)
             spread = variance @ col_square + mean**2 @ col_variance
             yield rows, self._probability(mean @ col_mean, spread)
+
+    def top_k(
+        self,
+        rows: ArrayLike | None = None,
+        k: int = 10,
+        candidates: ArrayLike | None = None,
+        *,
+        exclude: Observations | None,
+        unknown: Unknown = "error",
+        threads: int | None = None,
+    ) -> pd.DataFrame:
+        """Each row's `k` most likely columns, as a frame of `row`, `col` and `probability`.
+
+        Args:
+            rows: Their labels; all by default. They keep this order.
+            k: A row with fewer columns left gets a shorter list.
+            candidates: The labels of the columns to choose from; all by default.
+            exclude: Cells never to list, yes or no: usually the training data, which a model does
+                not hold. `None` lists any.
+            unknown: "prior" gives a row never seen the list of a row of which nothing is known.
+            threads: One for each core by default.
+        """
+        import pandas as pd
+
+        labels = (
+            self.rows.labels.values if rows is None else self.rows.labels.as_labels(rows).ravel()
+        )
+        listed = len(labels) * min(k, self.shape[1]) if isinstance(k, int) else 0
+        require_memory(BYTES_PER_LISTED * listed, f"Listing {listed:,} cells", "Ask for fewer.")
+        parts = self.ranked(labels, k, candidates, exclude, unknown, threads)
+        at, cols, probability = map(np.concatenate, zip(*parts, strict=True))
+        columns = {"row": labels[at], "col": self.cols.labels.values[cols]}
+        return pd.DataFrame(columns | {"probability": probability}, copy=False)
+
+    def ranked(
+        self,
+        rows: ArrayLike,
+        k: int,
+        candidates: ArrayLike | None,
+        exclude: Observations | None,
+        unknown: Unknown,
+        threads: int | None,
+    ) -> Iterator[Ranked]:
+        """`top_k` in bounded memory, by positions. Bad input is refused before the first part."""
+        require_whole("k", k, 1)
+        require_choice("unknown", unknown, ("error", "prior"))
+        if threads is not None:
+            require_threads(threads)
+        lines = self.rows.lines(rows, "row", use_prior=unknown == "prior").ravel()
+        chosen = np.arange(self.shape[1], dtype=np.int32)
+        if candidates is not None:
+            chosen = self.cols.labels.find(candidates)
+            if chosen.size and chosen.min() < 0:
+                raise self.cols.labels.unknown(
+                    candidates, chosen, "column", "Leave it out of `candidates`."
+                )
+        ranking = Ranking((self.rows, self.cols), self.link, self.variance_share, np.unique(chosen))
+        return ranking.best(lines, ranking.excluded(rows, exclude), int(k), threads)
 
     def row_table(self) -> pd.DataFrame:
         """Each row's `offset` and its factors `factor1`, ... on principal axes, by label."""

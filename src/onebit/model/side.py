@@ -48,6 +48,7 @@ class Side:
         found = self.labels.find(labels)
         if found.size and found.min() < 0:
             if not use_prior:
-                raise self.labels.unknown(labels, found, kind)
+                mend = 'Pass `unknown="prior"` to answer for labels never seen.'
+                raise self.labels.unknown(labels, found, kind, mend)
             found[found < 0] = len(self.labels)
         return found

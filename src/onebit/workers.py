@@ -1,4 +1,4 @@
-"""The threads of one fit."""
+"""The threads of one fit, or of one ranking."""
 
 import functools
 import threading
