@@ -12,7 +12,7 @@ from onebit.methods.bayesian.factorisation import Factorisation
 
 PROBES = 2048
 SHORTEST_STEP = 0.1
-FASTEST_FALL = 0.55  # a change that falls faster is only a turning point, or a pause in momentum
+FASTEST_FALL = 0.55  # a change that once falls faster may be a turning point, or a pause
 # Cosines between two successive changes of the predictions.
 SWINGING, DRIFTING, STEADY = -0.65, 0.1, 0.8
 
@@ -26,7 +26,7 @@ class Monitor:
         )
         self._move = np.zeros(PROBES)
         self._losses: list[float] = []
-        self.step, self.change, self._cosine = 1.0, 0.0, 0.0
+        self.step, self.change, self._measured, self._cosine = 1.0, 0.0, 0.0, 0.0
         self.rebase(state)
 
     @property
@@ -62,7 +62,7 @@ class Monitor:
         rate = float(self._predicted.mean())
         spread = 2 * math.sqrt(max(rate * (1 - rate), 1e-6))
         change = math.sqrt(move @ move / PROBES) / spread / self.step
-        self.change = max(change, FASTEST_FALL * self.change)
+        self.change, self._measured = max(change, FASTEST_FALL * self._measured), change
 
         lengths = math.sqrt((move @ move) * (earlier_move @ earlier_move))
         self._cosine = float(move @ earlier_move) / lengths if lengths else 0.0
