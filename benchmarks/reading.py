@@ -1,5 +1,6 @@
 """`onebit.read` beside pandas, which is only asked to parse a file and number its labels."""
 
+import csv
 import tempfile
 import time
 from pathlib import Path
@@ -42,6 +43,8 @@ def main(folder):
     frame, text, parquet = long_frame(rng, LINES), folder / "a.csv", folder / "a.parquet"
     frame.to_csv(text, index=False)
     compare("CSV, 10 million lines", lambda: onebit.read(text), lambda: numbered(pd.read_csv(text)))
+    frame.to_csv(text, index=False, quoting=csv.QUOTE_NONNUMERIC)
+    compare("CSV, labels in quotes", lambda: onebit.read(text), lambda: numbered(pd.read_csv(text)))
     frame.to_parquet(parquet)
     compare("Parquet", lambda: onebit.read(parquet), lambda: numbered(pd.read_parquet(parquet)))
     compare(

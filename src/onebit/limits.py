@@ -55,5 +55,11 @@ def free_memory() -> int:
     return max(0, min(room))
 
 
+def has_address_cap() -> bool:
+    if sys.platform == "linux":
+        return psutil.Process().rlimit(psutil.RLIMIT_AS)[0] != psutil.RLIM_INFINITY
+    return False
+
+
 def size_text(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"

@@ -70,6 +70,41 @@ def test_a_frames_index_labels_the_rows_of_a_parquet_file(read, tmp_path):
         assert triples(read(tmp_path / "a.parquet")) == CLEAN
 
 
+def test_ids_survive_as_a_range_index_and_as_floats(read, tmp_path):
+    WIDE.set_axis(pd.RangeIndex(101, 104, name="who")).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet").row_labels.values.tolist() == [101, 102, 103]
+    pl.DataFrame({"row": [12345678901.0, 2.0], "col": 1, "y": [1.0, np.nan]}).write_parquet(
+        tmp_path / "b.parquet"
+    )
+    data = read(tmp_path / "b.parquet")
+    assert (data.shape, triples(data)) == ((2, 1), [(12345678901, 1, 1)])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
+def test_dates_are_the_same_labels_in_every_format(read, tmp_path, name):
+    days = pd.to_datetime(["2024-01-01", "2024-01-02"])
+    SAVERS[name](pd.DataFrame({"row": "a", "col": days, "y": [1, 0]}), tmp_path / name)
+    labels = read(tmp_path / name).col_labels
+    assert labels.values.tolist() == ["2024-01-01", "2024-01-02"]
+    assert labels.find(days).tolist() == [0, 1]
+
+
+def test_an_empty_object_is_a_row_with_no_answers(read, write):
+    data = read(write('{"a":1,"b":0,"c":1,"d":1}\n{}\n{"a":0}\n', "a.jsonl"))
+    assert (data.shape, triples(data)[-1]) == ((3, 4), (2, "a", 0))
+
+
+def test_a_later_file_of_one_line_is_read(read, write):
+    files = [write("y,user,item\n1,ann,a\n0,bob,a\n", "a.csv"), write("1,cat,b\n", "b.csv")]
+    assert triples(read(files))[-1] == ("cat", "b", 1)
+
+
+def test_a_column_ignored_by_number_is_followed_by_name(read, write):
+    files = [write("id,set,a,b\nx,1,1,0\n", "a.csv"), write("id,a,b,set\nz,0,1,1\n", "b.csv")]
+    data = read(files, ignore=[1], layout="wide")
+    assert triples(data) == [("x", "a", 1), ("x", "b", 0), ("z", "a", 0), ("z", "b", 1)]
+
+
 def test_a_fault_in_parquet_is_placed(read, tmp_path, write):
     LONG.assign(agrees=[1, 0, 0, 7, 1], tags=[[1]] * 5).to_parquet(tmp_path / "a.parquet")
     with read.refuses(r"whether 7 .*record 4 "):
@@ -164,6 +199,9 @@ def test_files_come_in_their_natural_order_and_share_one_kind_of_label(read, wri
         ),
         ("who,what,y\na,x,1\na,z,0\n", "item,name,y\nx,c,1\nx,d,0\n", "same columns"),
         ("row,col,y\na,x,1\nb,x,0\n", "row,col,y\nc,x,1\nd,x,5\n", r"line 3 of .*b.csv"),
+        ("row,col,y\na,x,1\nb,x,0\n", "c,x,maybe\n", "whether 'maybe'"),
+        ("id,a,b,c\nx,1,0,1\n", "z,1,,\n", "same columns"),
+        ("id,a,b,c\nx,1,0,1\n", "user,item,y\nann,1,1\nbob,0,0\n", "same columns"),
         ("1,0,1,1\n0,1,0,1\n", "1,1,1,0\n0,0,0,1\n", "needs row labels"),
     ],
 )

@@ -219,6 +219,16 @@ def test_a_column_hashed_in_shares(monkeypatch):
     assert Observations(column, range(100), [1] * 100).rows.tolist() == labels
 
 
+def test_frames_that_would_be_misread_are_refused():
+    frame = pl.DataFrame({"user_id": [101, 102], "q": [1, 5], "r": [4, 2]})
+    with pytest.raises(InputError, match="'user_id' looks like labels"):
+        Observations.from_matrix(frame, threshold=4)
+    assert Observations.from_matrix(frame, "user_id", threshold=4).shape == (2, 2)
+    with pytest.raises(InputError, match="collect"):
+        Observations.from_frame(frame.lazy())
+
+
 def test_masked_integers():
     masked = np.ma.array([[1, 9], [0, 1]], np.int8, mask=[[0, 1], [0, 0]])
-    assert triples(Observations.from_matrix(masked)) == [(0, 0, 1), (1, 0, 0), (1, 1, 1)]
+    for given_as in masked, list(masked):
+        assert triples(Observations.from_matrix(given_as)) == [(0, 0, 1), (1, 0, 0), (1, 1, 1)]

@@ -26,6 +26,7 @@ RESAVINGS = {
         "Survey of May, second wave\n\n" + text if "q3\n" in text else "Survey\n" + text
     ),
     "a padded title": lambda text: "Survey of May" + "," * text.split()[0].count(",") + "\n" + text,
+    "a title of one word": lambda text: "Results" + "," * text.split()[0].count(",") + "\n" + text,
     "Excel's separator line": lambda text: "sep=;\n" + text.replace(",", ";"),
     "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
     "lines of spaces": lambda text: text.replace("\n", "\n  \n"),
@@ -137,6 +138,20 @@ def test_awkward_labels_stay_distinct_through_a_saved_model(read, write, tmp_pat
         (LONG + "cy,q3", {}, "Line 7 .* 2 field"),
         (LONG + "cy,q3,1,0\n" + LONG[16:] * 100, {}, "Line 7|line 7"),
         (LONG + '"cy,q3,1\n', {}, "quote"),
+        (LONG.replace("bob,q1", 'bob,"q1').replace("cy,q2", 'cy,"q2"'), {}, "quote.* line 4 "),
+        (LONG.replace("q3", '"q" 3'), {}, "quote.* line 5 "),
+        ("u;i;plays\na;x;1.250\na;z;3\nb;x;12,5\n", {"threshold": 10}, "whether '1.250'"),
+        (
+            "u,a,b,All\nx,5,3,4\nz,1,,1\nAll,3,3,3\n",
+            {"threshold": 4},
+            "'All', looks like a summary",
+        ),
+        (
+            ",user,a,b\n0,7,5,\n1,8,1,4\n",
+            {"threshold": 4, "layout": "wide"},
+            "'user' looks like labels",
+        ),
+        ("ann,1,0\nbob,0,1,1\ncy,1,1,0\ndi,0,0,1\n", {}, "Line 1 .* 3 field"),
         (LONG + ",q3,1\n", {}, "Line 7 .* no label"),
         ("Title\n\n" + LONG + "cy,q3,maybe\n", {}, r"'maybe' in row 'cy', column 'q3' \(line 9 "),
         (LONG.split("\n", 1)[1].replace("q1,1", "q1,maybe"), {}, r"'maybe' .*line 1 "),
@@ -186,6 +201,11 @@ def test_an_accent_is_found_in_either_spelling(read, write):
 def test_labels_that_look_the_same_are_one(read, write):
     text = "row,col,y\nA\xa0B,x,1\nA B,z,0\nc\xe9,x,1\nce\u0301,z,1\nD\xa0E,x,0\n"
     assert read(write(text)).row_labels.values.tolist() == ["A B", "D\xa0E", "c\xe9"]
+
+
+def test_a_quote_inside_a_bare_label_is_text(read, write):
+    data = read(write('row,col,y\n5" disk,x,1\n"say ""hi""",x,0\n7" disk,z,1\n'))
+    assert data.row_labels.values.tolist() == ['5" disk', '7" disk', 'say "hi"']
 
 
 def test_a_quoted_label_keeps_its_separator_and_line_end(read, write):

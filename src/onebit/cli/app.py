@@ -1,5 +1,6 @@
 """The commands' arguments and help, and how their errors reach the user."""
 
+import os
 import re
 import signal
 import sys
@@ -147,6 +148,8 @@ def main() -> None:
         typer.echo(f"{kind}: {as_flags(str(message))}", err=True)
 
     warnings.showwarning = lambda message, *_place, **_file: complain("Warning", message)
+    # Arrow's own allocator would hold on to memory that the fit needs.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Unwind as for Ctrl-C, which removes drafts and temporary files.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
@@ -155,7 +158,7 @@ def main() -> None:
         complain("Error", error)
         sys.exit(BAD_INPUT)
     except MemoryError:
-        complain("Error", "The memory ran out. Use less data, or a larger machine.")
+        complain("Error", "The memory ran out. Use less data, a lower `rank`, or a larger machine.")
         sys.exit(BAD_INPUT)
     except OSError as error:
         complain("Error", f"Cannot write {error.filename or 'the output'}: {error.strerror}.")

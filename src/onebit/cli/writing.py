@@ -56,7 +56,8 @@ def _write_parquet(listing: Listing, stream: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
     labels = [pa.array(values) for values in listing.labels]
-    names = [str(name) or "row" for name in listing.names]
+    names = list(map(str, listing.names))
+    names[0] = names[0] or ("" if "row" in names else "row")
     kinds = [column.type for column in labels] + [pa.float64()] * (len(names) - len(labels))
     schema, batches = pa.schema(zip(names, kinds, strict=True)), iter(listing.batches)
     with pq.ParquetWriter(stream, schema, use_dictionary=names[: len(labels)]) as writer:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from onebit.data.encoded import Encoded
+from onebit.data.labels import MIDNIGHT
 
 SMALLEST_SHARE, MOST_SHARES = 2**19, 8  # of a column, for a thread to hash
 
@@ -51,7 +52,7 @@ def _sorted_union(arrays: list[Any], *, as_text: bool) -> tuple[Any, NDArray[np.
     """The distinct values in order, and the place among them of each value of each array."""
     values = pa.concat_arrays(arrays)
     if as_text:
-        values = pc.utf8_trim_whitespace(values.cast(pa.large_string()))
+        values = pc.utf8_trim_whitespace(_spelled(values))
     union = pc.dictionary_encode(values, null_encoding="encode")
     distinct = union.dictionary
     # Arrow sorts far faster than Python, whose later sorts then have nothing to do.
@@ -59,6 +60,22 @@ def _sorted_union(arrays: list[Any], *, as_text: bool) -> tuple[Any, NDArray[np.
     ranks = np.empty(len(order), np.int32)
     ranks[_integers(order)] = np.arange(len(order))
     return distinct.take(order), ranks[_integers(union.indices)]
+
+
+def _spelled(values: Any) -> Any:
+    """As text. Arrow alone would write a NaN as a word, and a long id with an exponent."""
+    if pa.types.is_timestamp(values.type):  # as pandas writes them, so that formats agree
+        texts = [None if time is None else str(time) for time in values.to_pylist()]
+        if all(text.endswith(MIDNIGHT) for text in texts if text):
+            texts = [text and text.removesuffix(MIDNIGHT) for text in texts]
+        return pa.array(texts, pa.large_string())
+    if not pa.types.is_floating(values.type):
+        return values.cast(pa.large_string())
+    numbers = values.to_numpy(zero_copy_only=False)
+    whole = (np.floor(numbers) == numbers) & (np.abs(numbers.astype(float)) < 2.0**63)
+    digits = pa.array(np.where(whole, numbers, 0).astype(np.int64))
+    spellings = (each.cast(pa.large_string()) for each in (digits, values))
+    return pc.if_else(pa.array(whole, mask=np.isnan(numbers)), *spellings)
 
 
 def _integers(array: Any) -> NDArray[Any]:

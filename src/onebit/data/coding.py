@@ -24,6 +24,7 @@ _YESES = {1.0, "true", "yes", "y"}
 _NOES = {0.0, -1.0, "false", "no", "n"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"[+-]?\d+,(\d{1,2}|\d{4,})")  # "1,234" could be either
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
 _SHOWN = 12
 
 
@@ -34,6 +35,14 @@ def key_of(value: object) -> Key:
     if _NUMBER.fullmatch(text) or _DECIMAL_COMMA.fullmatch(text):
         return float(text.replace(",", "."))
     return BLANK if text in _BLANKS else text
+
+
+def keys_of(distinct: NDArray[Any]) -> list[Key]:
+    """Beside a decimal comma, 1.250 may be a thousand and more, so it stays text."""
+    texts = [value for value in distinct if isinstance(value, str)]
+    commas = any(map(_DECIMAL_COMMA.fullmatch, texts))
+    doubtful = set(filter(_THOUSANDS.fullmatch, texts)) if commas else ()
+    return [str(value) if value in doubtful else key_of(value) for value in distinct]
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ class Coding:
             if values.dtype.kind in "biuf" and (quick := self._plain_numbers(values)) is not None:
                 return quick
             values = encode(values.astype(np.int8) if values.dtype == bool else values)
-        keys = [key_of(value) for value in values.distinct]
+        keys = keys_of(values.distinct)
         meanings = np.array([self.meaning(key) for key in keys], np.int8)
         if self.no is None and self.threshold is None:
             _flag_rival_noes(keys, meanings)

@@ -49,6 +49,8 @@ def concatenate(parts: Sequence[Encoded]) -> Encoded:
 
 def as_array(values: Any) -> NDArray[Any]:
     """Like `np.asarray`, but no item is changed to fit the others, and a masked one is NaN."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        values = np.ma.array(values)
     if isinstance(values, np.ma.MaskedArray):
         if not np.ma.is_masked(values):
             return as_array(values.data)

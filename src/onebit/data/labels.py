@@ -18,6 +18,7 @@ from onebit.errors import InputError
 
 # As a program writes an integer, also after a detour through floats. "007" is text.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")
+MIDNIGHT = " 00:00:00"
 # No-break spaces, a space with no width, and the byte order mark of a file that was appended.
 _UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 
@@ -103,8 +104,10 @@ class Labels:
         spellings: list[object] = [] if label is None else [_text(label)]
         if spellings and (whole := _whole(spellings[0])) is not None:
             spellings += [whole, str(whole), f"{whole}.0"]
-        elif isinstance(label, str):  # an accent can be part of its letter, or follow it
-            spellings += [unicodedata.normalize(form, label) for form in ("NFC", "NFD")]
+        elif spellings:  # an accent can be part of its letter or follow it, and a date have a time
+            text = str(spellings[0])
+            spellings += [unicodedata.normalize(form, text) for form in ("NFC", "NFD")]
+            spellings += [text.removesuffix(MIDNIGHT), text + MIDNIGHT]
         return next((self._positions[each] for each in spellings if each in self._positions), -1)
 
 

@@ -9,15 +9,11 @@ import numpy as np
 
 from onebit.data.coding import BLANK, STRAY, Coding, Key, key_of
 from onebit.data.formats.table import Table
+from onebit.data.roles import ROLES, refuse_labels_as_ratings, role_of
 from onebit.errors import InputError
 
 Name = str | int  # a column's header, or its number from 0
 
-_ROLES = {
-    "row": r"row|user|person|subject|student|respondent|participant|voter|member|name|model|id",
-    "col": r"col|column|item|movie|film|question|task|product|bill|comment|assay",
-    "value": r"y|value|rating|answer|response|vote|liked?|correct|label|score|outcome",
-}
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}.*")
 _EARLIEST_TIMESTAMP = 1e8
 _TRIPLE = 3
@@ -52,13 +48,6 @@ class Wide(NamedTuple):
     header: bool
     row: list[int]  # empty if the rows have no labels
     values: list[int]
-
-
-def role_of(name: str) -> str | None:
-    """Whether a header is a usual one for "row", "col" or "value"."""
-    pattern = r"({})([ _.-]?id)?".format
-    roles = (role for role, words in _ROLES.items() if re.fullmatch(pattern(words), name.lower()))
-    return next(roles, None)
 
 
 def shown(names: list[str], ends: int = 6) -> str:
@@ -97,7 +86,10 @@ class Survey:
     def layout(self) -> Long | Wide:
         request = self.request
         answered = any(self._is_answer(text) and text for text in self.first[2:])
-        if not self.body and (self.header or not answered or all(map(role_of, self.first))):
+        headed = (
+            not answered or all(map(role_of, self.first)) if self.header is None else self.header
+        )
+        if headed and not self.body:
             raise NoAnswersError(f"{self.table.name} has a header and no answers.")
         if request.layout == "wide" or (request.layout is None and len(request.value) > 1):
             return self._wide()
@@ -111,7 +103,7 @@ class Survey:
     def _named_roles(self) -> dict[str, list[int]]:
         """Columns by role: the user's, and those whose header is the only usual one for a role."""
         roles = {}
-        for role in _ROLES:
+        for role in ROLES:
             usual = [at for at in self.columns if role_of(self.first[at]) == role]
             if len(usual) > 1:  # beside `user`, an `id` only numbers the lines
                 usual = [at for at in usual if self.first[at].lower() not in ("id", "name")]
@@ -185,7 +177,7 @@ class Survey:
             _is_time(fields[free[-1]]) for fields in self.body
         ):
             free.pop()
-        wanted = [role for role in _ROLES if role not in roles]
+        wanted = [role for role in ROLES if role not in roles]
         if len(free) < len(wanted) or (
             wanted and len(free) > len(wanted) and self.request.layout is None
         ):
@@ -241,6 +233,8 @@ class Survey:
             )
         if request.layout is None and not request.value and not self._looks_wide(row, values):
             raise self._name_the_columns()
+        if self.coding.threshold is not None and not request.value:
+            refuse_labels_as_ratings(self.first[at] for at in values)
         return Wide(
             self._heads_wide(row, values) if self.header is None else self.header, row, values
         )

@@ -12,9 +12,10 @@ from onebit.data.formats.opening import Storage, open_table
 from onebit.data.formats.table import Table
 from onebit.data.formats.text import text_blocks
 from onebit.data.labels import Labels, label_column
-from onebit.data.layout import Name, column_number, role_of
+from onebit.data.layout import Name, column_number
 from onebit.data.parts import Lines
 from onebit.data.paths import name_of
+from onebit.data.roles import role_of
 from onebit.errors import InputError
 
 

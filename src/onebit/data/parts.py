@@ -6,13 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.data.coding import key_of
+from onebit.data.coding import keys_of
 from onebit.data.encoded import Encoded
 from onebit.data.formats.table import Table
-from onebit.data.layout import Long, Wide, role_of
+from onebit.data.layout import Long, Wide
+from onebit.data.roles import role_of
 from onebit.errors import InputError
 
-_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average", "score", "total score"}
+_TOTALS = {
+    *("total", "totals", "grand total", "sum", "mean", "average", "score", "total score"),
+    *("summe", "gesamt", "somme", "suma", "totale", "totaal"),
+}
+_MARGIN = "All"  # pandas's name for both a last row and a last column of totals
 
 
 class Part(NamedTuple):
@@ -53,7 +58,7 @@ def long_part(table: Table, layout: Long) -> Part:
     weight = None
     if layout.weight is not None:
         texts = lines.column(layout.weight)
-        keys = map(key_of, texts.distinct)
+        keys = keys_of(texts.distinct)
         weight = np.array([key if isinstance(key, float) else np.nan for key in keys])[texts.codes]
     labels = lines.labels(layout.row), lines.labels(layout.col)
     values = lines.column(layout.value)
@@ -87,9 +92,14 @@ def wide_part(table: Table, layout: Wide) -> Part:
         cols = [Encoded(names, np.arange(len(names))).mapped(names).take(used)]
         values = values if used.all() else values.take((..., used))
         _require_names(table, cols[0])
-    for kind, side in ("row", rows), ("column", cols):
-        if len(side) == 1 and len(side[0].codes) > 1:
-            _refuse_total(table, kind, side[0].distinct[side[0].codes[-1]])
+    last = {
+        kind: side[0].distinct[side[0].codes[-1]]
+        for kind, side in (("row", rows), ("column", cols))
+        if len(side) == 1 and len(side[0].codes) > 1
+    }
+    for kind, name in last.items():
+        if name.lower() in _TOTALS or list(last.values()) == [_MARGIN] * 2:
+            raise _summary_error(table, kind, name)
     return Part(table.name, rows, cols, values)
 
 
@@ -101,8 +111,8 @@ def _require_labels(column: Encoded, place: Callable[[int], str]) -> Encoded:
     if "" in column.distinct[:1]:  # where it is sorted to
         where = place(int(_filled(column).argmin()))
         raise InputError(
-            f"{where[0].upper()}{where[1:]} has no label. Fill it in, or delete the line if it is "
-            "a note or a total."
+            f"{where[0].upper()}{where[1:]} has no label. Fill it in, also under a merged cell, or "
+            "delete the line if it is a note, a total or a second header."
         )
     return column
 
@@ -120,10 +130,8 @@ def _require_names(table: Table, names: Encoded) -> None:
         )
 
 
-def _refuse_total(table: Table, kind: str, name: str) -> None:
-    if name.lower() in _TOTALS:
-        mend = "Delete it" if kind == "row" else f"Pass `ignore=[{name!r}]`"
-        raise InputError(
-            f"In {table.name} the last {kind}, {name!r}, looks like a summary. {mend}, or rename "
-            "it."
-        )
+def _summary_error(table: Table, kind: str, name: str) -> InputError:
+    mend = "Delete it" if kind == "row" else f"Pass `ignore=[{name!r}]`"
+    return InputError(
+        f"In {table.name} the last {kind}, {name!r}, looks like a summary. {mend}, or rename it."
+    )

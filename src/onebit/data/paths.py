@@ -39,7 +39,8 @@ def find_files(paths: Paths) -> list[Path]:
 
 def _matches(path: Path) -> list[Path]:
     if os.path.isdir(path) and path != STANDARD_INPUT:  # noqa: PTH112 (a name can be too long)
-        raise InputError(f"{path} is a folder. Name its files, as in '{path / '*.csv'}'.")
+        patterns = f"'{path / '*.csv'}' or '{path / '**' / '*.parquet'}'"
+        raise InputError(f"{path} is a folder. Name its files, as in {patterns}.")
     if os.path.lexists(path) or not glob.has_magic(str(path)):
         return [path]
     found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207

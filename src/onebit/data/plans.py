@@ -6,6 +6,7 @@ from typing import NamedTuple
 from onebit.data.coding import Coding
 from onebit.data.formats.table import Table
 from onebit.data.layout import Long, Name, Request, Survey, Wide, shown
+from onebit.data.roles import ROLES, role_of
 from onebit.errors import InputError
 
 
@@ -34,7 +35,12 @@ class Plan(NamedTuple):
             return [self.first[at] if by_name else at for at in columns]
 
         if isinstance(layout, Wide):
-            ignore = [name for name in request.ignore if name in has or str(name).isdecimal()]
+            ignored = map(self._title_of, request.ignore)
+            ignore = [
+                title if title in has else name
+                for name, title in zip(request.ignore, ignored, strict=True)
+                if title in has or title != name
+            ]
             row = request.row or (names(layout.row) if by_name else [])
             return dataclasses.replace(request, row=row, ignore=ignore, layout="wide")
         weight = None if layout.weight is None else names([layout.weight])[0]
@@ -42,10 +48,17 @@ class Plan(NamedTuple):
             raise self._unlike(table.name, table.sample[0])
         row, col, value = map(names, (layout.row, layout.col, [layout.value]))
         header = None if layout.header and not by_name else request.header
+        if len(table.sample) == 1 and not (
+            by_name or header or any(map(role_of, table.sample[0][:2]))
+        ):
+            header = False
         return Request(row, col, value, weight, [], "long", header)
 
     def require_like(self, other: "Plan") -> None:
         if isinstance(self.layout, Wide):
+            roles = [len(set(map(role_of, plan.first)) - {None}) for plan in (self, other)]
+            if roles[0] < roles[1] == len(ROLES):  # the other is a long table
+                raise self._unlike(other.name, other.first)
             for plan in self, other:
                 if not (plan.layout.row and plan.layout.header):
                     raise InputError(
@@ -54,6 +67,12 @@ class Plan(NamedTuple):
                     )
         elif other.layout.header and (not self.layout.header or self._titles != other._titles):
             raise self._unlike(other.name, other.first)
+
+    def require_header(self, table: Table) -> None:
+        """Before a file of one line is passed over, be sure that the line holds no answer."""
+        titles = {text.lower() for text in table.sample[0]}
+        if not (table.named or (self.layout.header and titles.issuperset(self._titles))):
+            raise self._unlike(table.name, table.sample[0])
 
     def __str__(self) -> str:
         layout = self.layout
@@ -65,7 +84,9 @@ class Plan(NamedTuple):
             return f"row: {names(layout.row) or 'by position'}; value: {names(layout.values)}"
         weight = "" if layout.weight is None else f"; weight: {names([layout.weight])}"
         labels = f"row: {names(layout.row)}; col: {names(layout.col)}"
-        return f"{labels}; value: {names([layout.value])}{weight}"
+        unused = [at for at in range(len(self.first)) if at not in self._used]
+        rest = f"; not used: {names(unused)}" if unused else ""
+        return f"{labels}; value: {names([layout.value])}{weight}{rest}"
 
     @property
     def _used(self) -> list[int]:
@@ -78,6 +99,10 @@ class Plan(NamedTuple):
     @property
     def _titles(self) -> list[str]:
         return [self.first[at].lower() for at in self._used]
+
+    def _title_of(self, name: Name) -> Name:
+        numbered = name not in self.first and str(name).isdecimal()
+        return self.first[int(name)] if numbered else name
 
     def _unlike(self, name: str, first: list[str]) -> InputError:
         return InputError(

@@ -81,6 +81,7 @@ def read_files(
 ) -> Reading:
     require_choice("layout", request.layout, (None, "long", "wide"))
     parts: list[Part] = []
+    passed_over = []
     leader: Plan | None = None  # the first file with answers, which the others follow
     with ExitStack() as open_files:  # an error may need to find a line in any of them
         for path in files:
@@ -90,12 +91,16 @@ def read_files(
             except NoAnswersError:
                 if len(files) == 1:
                     raise
+                passed_over.append(table)
                 continue
             leader, layout = leader or plan, plan.layout
             parts.append(
                 wide_part(table, layout) if isinstance(layout, Wide) else long_part(table, layout)
             )
             table.release()
+        if leader:
+            for table in passed_over:
+                leader.require_header(table)
         cells = _joined(parts, coding) if parts else None
     if leader is None or cells is None or len(cells.answers) == 0:
         raise InputError(f"There are no answers in {shown(list(map(name_of, files)), 1)}.")

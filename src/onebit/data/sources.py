@@ -11,6 +11,7 @@ from onebit.data.cells import Cells, Placed, by_position, long_cells, wide_cells
 from onebit.data.coding import Coding
 from onebit.data.encoded import Encoded, as_array, encode, holds_text
 from onebit.data.labels import Labels, label_column, label_margin
+from onebit.data.roles import refuse_labels_as_ratings
 from onebit.errors import InputError
 from onebit.limits import require_memory, require_shape
 
@@ -71,6 +72,8 @@ def matrix_cells(matrix: Any, row: Names | None, value: Names | None, coding: Co
     rows = label_margin(list(map(encode, parts))) if parts else by_position(len(values))
     if names is None:
         return wide_cells(rows, by_position(values.shape[1]), values, coding)
+    if coding.threshold is not None and value is None:
+        refuse_labels_as_ratings(names)
     hint = " If that column holds labels, name it in `row`; or list the others in `value`."
     return wide_cells(rows, label_margin([encode(names)]), values, coding, hint)
 
@@ -111,6 +114,8 @@ def _names(frame: Any) -> list[Any]:
 
 
 def _column_names(frame: Any) -> Any:
+    if type(frame).__name__ == "LazyFrame":
+        raise InputError("A lazy frame holds no data yet. Call its `collect()` first.")
     return frame.column_names if hasattr(frame, "column_names") else getattr(frame, "columns", None)
 
 

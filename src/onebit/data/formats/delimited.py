@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from onebit.data.formats.table import BYTES_PER_FIELD, SAMPLE_RECORDS, Table, sample_size
@@ -23,10 +25,9 @@ MOST_COLUMNS = 200_000
 BLOCK_BYTES_PER_COLUMN = 2**12
 BLOCKS_PER_CHECK = 16  # of the memory that the whole file will need
 _UNIT = "\x1f"  # stands in for "::", since parsers split at one character
-_END = "\x04"  # added as a last record, which is lost if a quote is left open
 _GAPS = re.compile(r'("[^"\n]*")|^ +| +$|( ) +', re.MULTILINE)
 _COLONS = re.compile(r'("[^"\n]*")|::')
-_PADDED_QUOTE = r'(^|{}) +"'
+_FIELD = r'(?:"(?:[^"]|"")*" *| *(?:[^" {0}\n][^{0}\n]*)?)'
 
 
 class _Copy(NamedTuple):
@@ -40,7 +41,9 @@ class _Copy(NamedTuple):
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """Each record and its last line. Short blank lines are no records."""
         with self.path.open(encoding="utf-8", newline="") as file:
-            reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True)
+            padding = re.compile(f'(?<=") +(?={re.escape(self.separator)}|$)')
+            lines = (padding.sub("", line) if '" ' in line else line for line in file)
+            reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
             for fields in reader:
                 if len(fields) >= self.width or "".join(fields).strip():
                     yield reader.line_num, fields
@@ -55,8 +58,8 @@ class _Seen:
     """What writing the copy showed. The defaults suit any text."""
 
     quote: bool = True
-    padded_quote: bool = False  # with a space before it
-    longest_block: int = LONGEST_LINE
+    odd_quote: bool = False
+    longest_block: int = 4 * LONGEST_LINE  # in bytes
 
 
 def delimited_table(
@@ -84,7 +87,7 @@ def delimited_table(
     copy = _Copy(name, folder / "copy", separator.replace("::", _UNIT), width)
     seen = _write(copy, itertools.chain([Block(head, done)], blocks), separator, usual)
     # The quick parser wants every line alike. Python's evens them out, or says which is wrong.
-    columns = None if seen.padded_quote else _parse(copy, copy.path, usual, seen)
+    columns = None if seen.odd_quote else _parse(copy, copy.path, usual, seen)
     columns = columns or _parse(copy, _evened(copy, folder / "even"), width, _Seen())
     if not columns:
         raise InputError(f"Cannot read {name}: a quoted field is too long.")
@@ -94,28 +97,34 @@ def delimited_table(
 
 def _write(copy: _Copy, blocks: Iterable[Block], separator: str, length: int) -> _Seen:
     seen, size = _Seen(quote=False, longest_block=0), 0.0
-    padded_quote = re.compile(_PADDED_QUOTE.format(re.escape(copy.separator)), re.MULTILINE)
-    with copy.path.open("w", encoding="utf-8", newline="") as file:
+    with copy.path.open("wb") as file:
         for number, (block, done) in enumerate(blocks):
-            text = _narrowed(block, separator)
+            text = _narrowed(block, separator).encode()
             if number % BLOCKS_PER_CHECK == 0:
-                cost = 1 + BYTES_PER_FIELD * length * text.count("\n") / max(len(text), 1)
+                cost = 1 + BYTES_PER_FIELD * length * text.count(b"\n") / max(len(text), 1)
                 require_memory_to_read(copy.name, (size + cost * len(text)) / done)
             size += cost * len(text)
             seen.longest_block = max(seen.longest_block, len(text))
-            if '"' in text:
+            if b'"' in text:
                 seen.quote = True
-                seen.padded_quote |= ' "' in text and bool(padded_quote.search(text))
+                seen.odd_quote = seen.odd_quote or not _is_well_quoted(text, copy.separator)
             file.write(text)
-        file.write(f"\n{_END}{copy.separator * (length - 1)}\n")
     return seen
+
+
+def _is_well_quoted(text: bytes, separator: str) -> bool:
+    """Whether each quote that opens a field also ends it. Arrow would pass over a lapse."""
+    code = f"\\x{ord(separator):02x}"
+    field, ends = _FIELD.format(code), np.array([0, len(text)], np.int64)
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, *map(pa.py_buffer, (ends, text))])
+    return bool(pc.match_substring_regex(whole, f"^(?:{field}[{code}\\n])*{field}$")[0].as_py())
 
 
 def _parse(copy: _Copy, path: Path, length: int, seen: _Seen) -> list[Any] | None:
     """The columns past the first record, if all records have this length and no spare field."""
     names = list(map(str, range(length)))
-    # Room for any line, at 4 bytes a character, and for enough lines to make each column pay.
-    block = max(4 * seen.longest_block + length + 8, min(BLOCK_BYTES_PER_COLUMN * length, 2**25))
+    # Room for any line, and for enough lines to make each column pay.
+    block = max(2 * seen.longest_block, min(BLOCK_BYTES_PER_COLUMN * length, 2**25))
     try:
         with pa.OSFile(str(path)) as file:
             table = pyarrow.csv.read_csv(
@@ -132,11 +141,11 @@ def _parse(copy: _Copy, path: Path, length: int, seen: _Seen) -> list[Any] | Non
             )
     except pa.ArrowInvalid:
         return None
-    columns = table.slice(1, max(len(table) - 2, 0)).columns
+    columns = table.slice(1).columns
     spare = (
         text.strip() for column in columns[copy.width :] for text in column.unique().to_pylist()
     )
-    return None if table[0][-1].as_py() != _END or any(spare) else columns[: copy.width]
+    return None if any(spare) else columns[: copy.width]
 
 
 def _evened(copy: _Copy, path: Path) -> Path:
@@ -145,8 +154,6 @@ def _evened(copy: _Copy, path: Path) -> Path:
         whole = 0
         try:
             for line, fields in copy.records():
-                if f"\n{_END}" in fields[-1]:
-                    raise csv.Error
                 if len(fields) < copy.width or "".join(fields[copy.width :]).strip():
                     shown = copy.separator.replace(_UNIT, "::").join(fields)[:60]
                     raise InputError(
@@ -158,8 +165,9 @@ def _evened(copy: _Copy, path: Path) -> Path:
                 whole = line
         except csv.Error:
             raise InputError(
-                f'A quote (") after line {whole:,} of {copy.name} is never closed. The file may be '
-                "cut short."
+                f'A quote (") on or after line {whole + 1:,} of {copy.name} is never closed, or '
+                'has text after it. Mend it, or write a quote that belongs to a label as "" '
+                "within quotes. If it is on the last line, the file may be cut short."
             ) from None
     return path
 
@@ -214,20 +222,33 @@ def _title_count(records: list[list[str]]) -> int:
         fields = _without_trailing_blanks(records[at])
         if fields[0].startswith(("# ", "sep=")) and len(records[at]) != usual:
             return True
-        if usual > 2 and not any(fields[:-1]):  # a sheet's title can begin in any column
-            fields = fields[-1:]
         words = any(character.isalpha() for character in fields[0])
         if len(fields) == 1:
-            # Padded like the rest, it could also be a row with no answers: one word is a label.
-            return words and usual > 1 and (len(records[at]) < usual or " " in fields[0])
+            # Padded like the rest, one word could also be a row with no answers.
+            unlike_a_row = len(records[at]) < usual or " " in fields[0]
+            return words and usual > 1 and (unlike_a_row or _names_columns(records[at + 1 :]))
         return words and len(records[at]) < usual - 1 and " " in "".join(fields)
 
     return next((at for at in range(len(records) - 1) if not is_title(at)), len(records) - 1)
+
+
+def _names_columns(records: list[list[str]]) -> bool:
+    """Whether the first record is distinct words that are no values of the others."""
+    first, *body = records
+    names = set(_without_trailing_blanks(first)[1:])
+    worded = all(any(map(str.isalpha, name)) for name in names)
+    return len(names) > 1 and worded and bool(body) and names.isdisjoint(_values(body))
+
+
+def _values(records: list[list[str]]) -> set[str]:
+    return {field for fields in records for field in fields[1:]}
 
 
 def _with_corner(records: list[list[str]]) -> list[list[str]]:
     """R writes no header for the column of row names. Supply the blank."""
     first, *body = records
     if body and all(len(fields) == len(first) + 1 for fields in body) and any(f[-1] for f in body):
-        return [["", *first], *body]
+        values = _values(body)
+        if first[0] in values or not values.issuperset(first[1:]):  # or it is a row cut short
+            return [["", *first], *body]
     return records

@@ -42,7 +42,7 @@ def json_table(name: str, blocks: Iterable[Block]) -> Table:
         keys |= own_keys
         count, size = count + len(records), size + len(text)
         require_memory_to_read(name, (size + BYTES_PER_FIELD * count * len(keys)) / done)
-        parts.append(_as_arrow(records, own_keys))
+        parts.append(_as_arrow(records, own_keys or keys))
         lines.append(np.array(numbers, np.int64))
     if not keys:
         raise InputError(f"{name} has no answers.")
@@ -73,8 +73,7 @@ def _objects(name: str, text: str, first_line: int) -> Iterator[tuple[int, Recor
                 f"Line {number:,} of {name} is not a JSON object: {line[:60]!r}. JSON Lines has "
                 "one whole object on each line. If it is the last, the file may be cut short."
             )
-        if record:
-            yield number, record
+        yield number, record
 
 
 def _as_arrow(records: list[Record], keys: Iterable[str]) -> Any:

@@ -19,6 +19,7 @@ from onebit.data.formats.text import Block, text_blocks
 from onebit.data.formats.workbook import SEPARATOR, sheet_blocks
 from onebit.data.paths import PARQUET, WORKBOOKS, name_of
 from onebit.errors import InputError
+from onebit.limits import has_address_cap
 
 JSON_LINES = (".jsonl", ".ndjson")
 _JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -35,6 +36,8 @@ class Storage:
 @contextmanager
 def open_table(path: Path, storage: Storage) -> Iterator[Table]:
     name, ending = name_of(path), path.suffix.lower()
+    if has_address_cap():  # Arrow's own allocator would reserve a gigabyte of it at once
+        pa.set_memory_pool(pa.system_memory_pool())
     try:
         with ExitStack() as stack:
             if ending in PARQUET:
@@ -50,7 +53,9 @@ def open_table(path: Path, storage: Storage) -> Iterator[Table]:
             is_json = _JSON.match(first.text) or (ending in JSON_LINES and first.text.strip())
             yield json_table(name, blocks) if is_json else delimited_table(name, blocks, folder)
     except MemoryError as error:
-        raise InputError(f"Reading {name} needs more memory than is free.") from error
-    except (pa.ArrowException, csv.Error, OSError) as error:
+        raise InputError(
+            f"Reading {name} needs more memory than is free. Read a part of it."
+        ) from error
+    except (pa.ArrowException, csv.Error, OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or " ".join(str(error).split())[:400]
         raise InputError(f"Cannot read {name}: {cause.rstrip('.')}.") from error

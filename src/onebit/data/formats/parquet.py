@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from onebit.data.formats.table import BYTES_PER_FIELD, SAMPLE_RECORDS, Table, named_table
+from onebit.data.labels import MIDNIGHT
 from onebit.errors import InputError
 from onebit.limits import require_memory_to_read
 
@@ -22,18 +24,35 @@ def parquet_table(path: Path) -> Table:
     schema, records = file.schema_arrow, file.metadata.num_rows
     if len(set(schema.names)) < len(schema.names) or not schema.names:
         raise InputError(f"The columns of {path} need names, all different.")
-    # pandas stores a frame's index last, and a table's row labels belong first.
+    # pandas stores a frame's index last, or only as a range, and row labels belong first.
     stored = (schema.pandas_metadata or {}).get("index_columns", [])
     index = [name for name in stored if name in schema.names]
     names = index + [name for name in schema.names if name not in index]
+    ranges = [each for each in stored if _is_labelling_range(each, records)]
+    numbering = [pa.chunked_array([np.arange(r["start"], r["stop"], r["step"])]) for r in ranges]
 
     def columns(numbers: Sequence[int]) -> list[Any]:
         fields = records * max(len(numbers), _FEWEST_USED)
         require_memory_to_read(str(path), fields * (BYTES_PER_FIELD + _NUMBER_BYTES))
-        wanted = [names[at] for at in numbers]
-        return list(file.read(wanted).select(wanted).columns)
+        read = file.read([names[at - len(ranges)] for at in numbers if at >= len(ranges)])
+        return [
+            numbering[at] if at < len(ranges) else read[names[at - len(ranges)]] for at in numbers
+        ]
 
     batch = next(file.iter_batches(SAMPLE_RECORDS), None)
     head = pa.Table.from_batches([batch] if batch else [], schema).select(names).columns
-    header = ["" if name.startswith("__index_level_") else name for name in names]
-    return named_table(str(path), header, head, columns, lambda at: f"record {at + 1:,}")
+    header = [str(each["name"] or "") for each in ranges]
+    header += [
+        "" if name.startswith("__index_level_") else name.removesuffix(MIDNIGHT) for name in names
+    ]
+    return named_table(
+        str(path), header, numbering + head, columns, lambda at: f"record {at + 1:,}"
+    )
+
+
+def _is_labelling_range(index: Any, records: int) -> bool:
+    """Whether an index is a range that says more than the records' positions."""
+    if not isinstance(index, dict):
+        return False
+    values = range(index["start"], index["stop"], index["step"])
+    return len(values) == records and (index["name"] is not None or values != range(records))

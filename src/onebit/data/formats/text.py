@@ -50,8 +50,9 @@ def text_blocks(path: Path, encoding: str | None) -> Generator[Block, None, None
                 mark = ""
     except UnicodeError as error:
         raise InputError(
-            f"{name} is not {(encoding or 'utf-8').upper()} text. If it is a table, save it as "
-            'CSV, or pass its `encoding`, such as "cp1252" or "utf-16".'
+            f"{name} is not {(encoding or 'utf-8').upper()} text. Pass its `encoding`, such as "
+            '"cp1252" or "utf-16". If it is packed or binary, it needs a name that ends in .gz, '
+            ".parquet or .xlsx, or else to be saved as CSV."
         ) from error
     except (OSError, EOFError, zlib.error, LookupError) as error:
         cause = getattr(error, "strerror", None) or error

@@ -34,10 +34,11 @@ def sheet_blocks(path: Path, sheet: str | int | None) -> Iterator[Block]:
             f"{path} is not a spreadsheet, or is damaged or locked: {error}. If it is text, end "
             "its name in .csv."
         ) from error
+    margin = chosen.start[1] if chosen.start else 0  # blank rows stay, to keep the numbering
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=SEPARATOR, lineterminator="\n")
     for done, row in enumerate(rows, 1):
-        writer.writerow(map(_text, row))
+        writer.writerow(map(_text, row[margin:]))
         if buffer.tell() >= BLOCK_CHARACTERS or done == len(rows):
             yield Block(buffer.getvalue(), done / len(rows))
             buffer.seek(0)
