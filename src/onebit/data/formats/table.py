@@ -64,6 +64,9 @@ class Table:
         if header:
             return rest
         first = np.array([self.sample[0][at] for at in numbers], object)
+        places = np.searchsorted(rest.distinct, first).astype(np.int32)
+        if (places < len(rest.distinct)).all() and (rest.distinct[places] == first).all():
+            return Encoded(rest.distinct, np.concatenate([places[None], rest.codes]))  # no recoding
         return concatenate([Encoded(first, np.arange(len(first))[None]), rest])
 
 
