@@ -18,6 +18,16 @@ class Encoded(NamedTuple):
     distinct: NDArray[Any]
     codes: NDArray[np.integer]
 
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> "Encoded":
+        """A list of values that can be sorted."""
+        return cls(values, np.arange(len(values), dtype=np.int32)).mapped(values)
+
+    @property
+    def has_blank(self) -> bool:
+        """For sorted text, in which a blank comes first."""
+        return "" in self.distinct[:1]
+
     def take(self, which: Any) -> "Encoded":
         """Index the codes, and forget the values that no longer occur."""
         codes = self.codes[which]
@@ -40,8 +50,7 @@ def concatenate(parts: Sequence[Encoded]) -> Encoded:
     """Join along the first axis. Equal values merge, and the distinct ones come out sorted."""
     if len(parts) == 1:
         return parts[0].mapped(parts[0].distinct)
-    values = np.concatenate([part.distinct for part in parts])
-    distinct, moved = Encoded(values, np.arange(len(values), dtype=np.int32)).mapped(values)
+    distinct, moved = Encoded.of(np.concatenate([part.distinct for part in parts]))
     tables = np.split(moved, np.cumsum([len(part.distinct) for part in parts[:-1]]))
     codes = [table[part.codes] for table, part in zip(tables, parts, strict=True)]
     return Encoded(distinct, np.concatenate(codes))

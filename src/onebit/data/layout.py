@@ -124,10 +124,9 @@ class Survey:
         return all(map(self._is_answer, {fields[at] for at in columns for fields in self.body}))
 
     def _repeats(self, at: int) -> bool:
-        distinct, codes = self.table.column(at)
-        has_blank = "" in distinct[:1]  # where it is sorted to
-        filled = np.count_nonzero(codes) if has_blank else len(codes)
-        return bool(filled > len(distinct) - has_blank) or self._first_recurs(at)
+        column = self.table.column(at)
+        filled = np.count_nonzero(column.codes) if column.has_blank else len(column.codes)
+        return bool(filled > len(column.distinct) - column.has_blank) or self._first_recurs(at)
 
     def _first_recurs(self, at: int) -> bool:
         return bool(self.first[at]) and self.first[at] in self.table.column(at).distinct

@@ -43,7 +43,7 @@ def read_list(path: Path, known: Labels, encoding: str | None) -> NDArray[Any]:
     texts = np.array([text for text in map(str.strip, lines) if text], object)
     if len(texts) == 0:
         raise InputError(f"{name_of(path)} is empty.")
-    distinct, codes = _labels([Encoded(texts, np.arange(len(texts))).mapped(texts)], known)
+    distinct, codes = _labels([Encoded.of(texts)], known)
     return np.asarray(distinct[codes])
 
 

@@ -38,7 +38,7 @@ class Lines:
         self._table, self._header = table, header
         self._columns = {at: table.column(at, header=header) for at in numbers}
         self._kept = None  # all, which is usual and needs no copy
-        if all("" in column.distinct[:1] for column in self._columns.values()):
+        if all(column.has_blank for column in self._columns.values()):
             self._kept = np.flatnonzero(np.any(list(map(_filled, self._columns.values())), axis=0))
 
     def column(self, number: int) -> Encoded:
@@ -89,7 +89,7 @@ def wide_part(table: Table, layout: Wide) -> Part:
     if header:
         names = np.array([first[at] for at in layout.values], object)
         used = filled.any(axis=0) | (names != "")
-        cols = [Encoded(names, np.arange(len(names))).mapped(names).take(used)]
+        cols = [Encoded.of(names).take(used)]
         values = values if used.all() else values.take((..., used))
         _require_names(table, cols[0])
     last = {
@@ -108,7 +108,7 @@ def _filled(fields: Encoded) -> NDArray[np.bool_]:
 
 
 def _require_labels(column: Encoded, place: Callable[[int], str]) -> Encoded:
-    if "" in column.distinct[:1]:  # where it is sorted to
+    if column.has_blank:
         where = place(int(_filled(column).argmin()))
         raise InputError(
             f"{where[0].upper()}{where[1:]} has no label. Fill it in, also under a merged cell, or "
@@ -118,7 +118,7 @@ def _require_labels(column: Encoded, place: Callable[[int], str]) -> Encoded:
 
 
 def _require_names(table: Table, names: Encoded) -> None:
-    if "" in names.distinct:
+    if names.has_blank:
         raise InputError(
             f"A column of {table.name} has no header. Name it, or pass `header=False`."
         )

@@ -98,18 +98,23 @@ def read_files(
                 wide_part(table, layout) if isinstance(layout, Wide) else long_part(table, layout)
             )
             table.release()
-        if leader:
-            for table in passed_over:
-                leader.require_header(table)
-        cells = _joined(parts, coding) if parts else None
-    if leader is None or cells is None or len(cells.answers) == 0:
-        raise InputError(f"There are no answers in {shown(list(map(name_of, files)), 1)}.")
+        if leader is None:
+            raise _no_answers(files)
+        for table in passed_over:
+            leader.require_header(table)
+        cells = _joined(parts, coding)
+    if len(cells.answers) == 0:
+        raise _no_answers(files)
     answers = int(np.count_nonzero(cells.answers != MISSING))
     data = Observations.from_cells(cells.observed(duplicates))
     layout, missing = leader.layout, sum(part.values.codes.size for part in parts) - answers
     corner = "/".join(leader.first[at] for at in layout.row) if layout.row else None
     wide = isinstance(layout, Wide)
     return Reading(data, wide, corner, layout.header, str(leader), missing, answers - len(data))
+
+
+def _no_answers(files: list[Path]) -> InputError:
+    return InputError(f"There are no answers in {shown(list(map(name_of, files)), 1)}.")
 
 
 def _joined(parts: list[Part], coding: Coding) -> Cells:

@@ -1,7 +1,8 @@
 """Cells from what a program holds: arrays, matrices and frames."""
 
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -57,10 +58,9 @@ def matrix_cells(matrix: Any, row: Names | None, value: Names | None, coding: Co
     index = getattr(matrix, "index", None)
     parts = [] if index is None or callable(index) else [index]
     if row is not None or value is not None:
-        parts = [_column(matrix, name) for name in listed(row)] or parts
-        kept = listed(value) or [name for name in _names(matrix) if name not in listed(row)]
-        for name in listed(value):
-            _column(matrix, name)
+        known = _require_columns(matrix, listed(row) + listed(value))
+        parts = [matrix[name] for name in listed(row)] or parts
+        kept = listed(value) or [name for name in known if name not in listed(row)]
         matrix = matrix.select(kept) if hasattr(matrix, "column_names") else matrix[kept]
     values = as_array(matrix)
     if values.ndim != 2:
@@ -81,12 +81,11 @@ def matrix_cells(matrix: Any, row: Names | None, value: Names | None, coding: Co
 def frame_cells(
     frame: Any, row: Names, col: Names, value: str | int, weight: str | int | None, coding: Coding
 ) -> Cells:
-    rows, cols = (
-        label_column([encode(_column(frame, name)) for name in listed(names) or [""]])
-        for names in (row, col)
-    )
-    weights = None if weight is None else _column(frame, weight)
-    return long_cells(rows, cols, _values(_column(frame, value)), coding, weights)
+    sides = [listed(names) or [""] for names in (row, col)]
+    _require_columns(frame, [*sides[0], *sides[1], value, *([] if weight is None else [weight])])
+    rows, cols = (label_column([encode(frame[name]) for name in names]) for names in sides)
+    weights = None if weight is None else frame[weight]
+    return long_cells(rows, cols, _values(frame[value]), coding, weights)
 
 
 def listed(names: Names | None) -> list[str | int]:
@@ -97,20 +96,20 @@ def _values(given: Any) -> NDArray[Any] | Encoded:
     return encode(given) if holds_text(given) else as_array(given)
 
 
-def _column(frame: Any, name: str | int) -> Any:
-    known = _names(frame)
-    if known.count(name) != 1:
-        raise InputError(
-            f"The frame needs exactly one column named {name!r}. It has {known[:20]}: choose "
-            "with `row`, `col` and `value`."
-        )
-    return frame[name]
-
-
-def _names(frame: Any) -> list[Any]:
-    if _column_names(frame) is None:
+def _require_columns(frame: Any, wanted: list[str | int]) -> list[Any]:
+    """Refuse a name that the frame does not have exactly once, and return all of its names."""
+    names = _column_names(frame)
+    if names is None:
         raise InputError(f"Expected a pandas, Polars or Arrow frame, not a {type(frame).__name__}.")
-    return list(_column_names(frame))
+    known = list(names)
+    counts = Counter(known)
+    for name in wanted:
+        if not isinstance(name, Hashable) or counts[name] != 1:
+            raise InputError(
+                f"The frame needs exactly one column named {name!r}. It has {known[:20]}: choose "
+                "with `row`, `col` and `value`."
+            )
+    return known
 
 
 def _column_names(frame: Any) -> Any:
