@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from onebit import datasets as datasets
     from onebit import metrics as metrics
     from onebit import theory as theory
+    from onebit.analysis.scores import ListScores as ListScores
     from onebit.analysis.scores import Scores as Scores
     from onebit.analysis.scores import evaluate as evaluate
     from onebit.data.observations import Observations as Observations
@@ -28,11 +29,11 @@ if TYPE_CHECKING:
     from onebit.model.model import Model as Model
     from onebit.model.model import load as load
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that `import onebit` and `onebit --help` skip Numba.
 _HOMES = {
-    "analysis.scores": ("Scores", "evaluate"),
+    "analysis.scores": ("ListScores", "Scores", "evaluate"),
     "data.observations": ("Observations",),
     "data.reading": ("read",),
     "errors": ("ConvergenceWarning", "InputError"),
@@ -57,7 +58,7 @@ __all__ = [*_HOME_OF, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
+    if name in (*_MODULES, "sklearn"):  # which is not in `__all__`, since it needs an extra
         return importlib.import_module(f"onebit.{name}")
     if name not in _HOME_OF:
         raise AttributeError(f"module 'onebit' has no attribute {name!r}")

@@ -1,35 +1,48 @@
 """`fit`: run a method on an engine, and label the result."""
 
+import dataclasses
+import math
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from onebit.data.features import Feature, Features, feature_matrix, learn_features
+from onebit.data.labels import Labels
 from onebit.data.observations import Observations
 from onebit.engines.cpu import CpuEngine
+from onebit.engines.interface import COLS, ROWS
 from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
 from onebit.limits import require_memory, require_threads
 from onebit.links import Link, Logistic
 from onebit.methods.bayesian import Bayesian
-from onebit.methods.interface import Method, Offsets, Reporter
+from onebit.methods.interface import Hints, Method, Offsets, Reporter, Start
 from onebit.methods.published.convex import NuclearPenalized
 from onebit.methods.published.greedy import zero_lam
+from onebit.model.folding import FEATURE_NAMES, describe
+from onebit.model.lines import FeatureEffects, Lines
 from onebit.model.model import Model
-from onebit.model.side import Side
+from onebit.model.side import KINDS, Fitted, Side
 from onebit.progress import fit_reporter
 from onebit.workers import start_workers
 
 ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
+LEAST_KNOWN = 0.5  # share of the answers, in lines that an earlier model knows
 BYTES_PER_LINE = 700  # at the narrowest width
 
 
 def fit(
     data: Observations | Any,
     method: Method = Bayesian(),
+    row_features: Any = None,
+    col_features: Any = None,
     *,
     threads: int | None = None,
     device: str = "cpu",
     seed: int = 0,
+    start: Model | None = None,
     progress: bool | Reporter | None = None,
 ) -> Model:
     """Recover the low-rank matrix behind yes/no answers.
@@ -37,9 +50,12 @@ def fit(
     Args:
         data: `Observations`, or anything that `Observations.from_matrix` takes.
         method: The estimator and its settings.
+        row_features, col_features: pandas frames of numbers and categories, indexed by label. A
+            label with features and no answers can be predicted.
         threads: How many threads to use; by default one for each core. It never changes the result.
         device: Where the sweeps run. "cpu" is the only engine.
         seed: Seeds the start. The same data and seed give the same bytes.
+        start: An earlier model of much the same data, to go on from. Lines are matched by label.
         progress: `True` shows a bar on standard error. A function is called with a `Progress`
             after each iteration.
     """
@@ -51,7 +67,16 @@ def fit(
         require_threads(threads)
     require_choice("device", device, ("cpu",))
     require_whole("seed", seed, 0)
+    if not (start is None or isinstance(start, Model)):
+        raise InputError(f"`start` must be a Model, not a {type(start).__name__}.")
     _require_both_answers(data)
+    labels = data.row_labels, data.col_labels
+    given = [
+        None if frame is None else Features.of(frame, name, known)
+        for frame, name, known in zip(
+            (row_features, col_features), FEATURE_NAMES, labels, strict=True
+        )
+    ]
     require_memory(
         _bytes_per_observation(data, method) * len(data) + BYTES_PER_LINE * sum(data.shape),
         f"Fitting {len(data):,} observations in {data.shape[0]:,} x {data.shape[1]:,} cells",
@@ -60,7 +85,11 @@ def fit(
 
     with start_workers(threads) as workers, fit_reporter(progress) as report:
         engine = CpuEngine(data, workers, method.precision)
-        estimate = method.estimate(engine, np.random.default_rng(seed), report)
+        answered = [counts > 0 for counts in engine.counts]
+        coded = list(map(_coded, given, labels, answered))
+        earlier = None if start is None else _matched(start, labels, engine.counts)
+        hints = Hints([matrix for _, matrix in coded], earlier)
+        estimate = method.estimate(engine, hints, np.random.default_rng(seed), report)
     if not estimate.diagnostics.converged:
         limit = "max_sweeps" if isinstance(method, Bayesian) else "max_rounds"
         warnings.warn(
@@ -69,8 +98,61 @@ def fit(
             ConvergenceWarning,
             stacklevel=2,
         )
-    rows, cols = map(Side, (data.row_labels, data.col_labels), estimate.posteriors)
-    return Model(rows, cols, estimate.link, estimate.diagnostics, estimate.summary)
+
+    def side(axis: int) -> Side:
+        lines = Lines(labels[axis], estimate.posteriors[axis], answered[axis]).checked()
+        if (table := estimate.effects[axis]) is None:
+            return Side(Fitted(axis, lines))
+        effects = FeatureEffects(coded[axis][0], table)
+        described = describe(Side(Fitted(axis, lines, effects)), given[axis])[0]
+        return Side(Fitted(axis, described.whole, effects))
+
+    summary = dataclasses.replace(estimate.summary, method=repr(method))
+    return Model(side(ROWS), side(COLS), estimate.link, estimate.diagnostics, summary)
+
+
+def _coded(
+    given: Features | None, labels: Labels, answered: NDArray[np.bool_]
+) -> tuple[list[Feature], NDArray[np.float32] | None]:
+    """How the features are coded, and their matrix for these labels: zeros where there are none."""
+    if given is None:
+        return [], None
+    places = labels.find(given.labels.values)
+    used = (places >= 0) & answered[places]
+    if not used.any():
+        raise InputError(
+            f"No label with answers, such as {labels[int(answered.argmax())]!r}, is among those of "
+            f"the features, such as {given.labels[0]!r}. Do they describe the other side?"
+        )
+    features = learn_features(given.frame[used])
+    known = feature_matrix(features, given.frame[used])
+    matrix = np.zeros((len(labels), known.shape[1]), np.float32)
+    matrix[places[used]] = known
+    return features, matrix
+
+
+def _matched(
+    start: Model, labels: Sequence[Labels], counts: Sequence[NDArray[np.int64]]
+) -> Start | None:
+    """`None` if the earlier model knows too few of these lines to be of use."""
+    posteriors, answered = [], []
+    for side, own, kind in zip((start.rows, start.cols), labels, KINDS, strict=True):
+        places = side.labels.find(own.values)
+        if places.max() < 0:
+            raise InputError(
+                f"The model in `start` knows none of these {kind}s, such as {own[0]!r}. Its own "
+                f"look like {side.labels[0]!r}."
+            )
+        posteriors.append(side.posterior[np.append(places, -1)])
+        answered.append(np.append(side.whole.answered, False)[places])
+    shares = (each @ old / each.sum() for each, old in zip(counts, answered, strict=True))
+    known = math.prod(shares)
+    if known < LEAST_KNOWN:
+        return None
+    cells, before = int(counts[0].sum()), max(start.summary.chosen_on, 1)
+    growth = max(cells / before, before / cells, 1 / known)
+    parts = start.link, start.diagnostics, start.summary, start.has_posterior
+    return Start(posteriors, answered, *parts, growth)
 
 
 def _bytes_per_observation(data: Observations, method: Method) -> int:

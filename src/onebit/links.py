@@ -29,9 +29,11 @@ class Link:
 
     def probability(self, latent: ArrayLike, variance: ArrayLike = 0.0) -> NDArray[np.float64]:
         """The probability of a yes, averaged over a Gaussian latent value."""
-        scale = (self.sigma**2 + self.blur * np.asarray(variance, float)) ** -0.5
-        margin = scale * latent
-        if self.steepening and np.any(variance):
+        single = isinstance(variance, float)  # NumPy takes ten times as long for one number
+        spread: Any = variance if single else np.asarray(variance, float)
+        scale = (self.sigma**2 + self.blur * spread) ** -0.5
+        margin = scale * (latent if isinstance(latent, float) else np.asarray(latent))
+        if self.steepening and (spread if single else spread.any()):
             margin = compiled.steepen(margin, self.sigma * scale, self.steepening)[0]
         probability: NDArray[np.float64] = self.cdf(margin)
         return probability

@@ -74,8 +74,7 @@ def _reordered(
         rows, cols = np.arange(like.shape[0]), np.arange(like.shape[1])
     else:
         rows, cols = like.rows.labels.values, like.cols.labels.values
-    values = values[model.rows.lines(rows, "row", use_prior=False)]
-    return values[:, model.cols.lines(cols, "column", use_prior=False)]
+    return values[np.ix_(model.rows.positions(rows), model.cols.positions(cols))]
 
 
 def _pair(first: Matrix, second: Matrix, *, probabilities: bool) -> list[NDArray[np.float64]]:

@@ -64,7 +64,7 @@ def test_unequal_discrimination_is_one_dimension():
 def test_the_rank_and_the_tables_account_for_the_slopes(planted, source, offsets):
     data = {"test": two_parameter_test()[0], "senate": onebit.datasets.senate()}
     model = onebit.fit(data.get(source, planted[0]), onebit.Bayesian(offsets=offsets))
-    rows, cols = model.row_table(), model.col_table()
+    rows, cols = model.row_table(standard_errors=False), model.col_table(standard_errors=False)
     latent = model.latent(rows.index.to_numpy()[:, None], cols.index.to_numpy())
     rows, cols = rows.to_numpy(), cols.to_numpy()
     assert rows.shape[1] == cols.shape[1] == 1 + model.rank

@@ -3,7 +3,7 @@ import pytest
 
 import onebit
 from onebit.engines.cpu import CpuEngine
-from onebit.methods.bayesian.pattern import pattern_features
+from onebit.methods.bayesian.pattern import pattern_vectors, with_pattern
 from onebit.methods.spectral import spectrum
 from onebit.workers import start_workers
 
@@ -37,7 +37,11 @@ def test_the_spectrum_matches_a_dense_svd(shape):
 @pytest.mark.parametrize(("groups", "count"), [(1, 2), (4, 34)])
 def test_only_a_structured_mask_gives_vectors_and_features_are_white(groups, count):
     mask = np.pad(mask_of((600, 200), groups), [(0, 5), (0, 0)])
-    for features, observed in zip(on_engine(mask, pattern_features), (600, 200), strict=True):
+    constants = [np.ones((size, 1), np.float32) for size in mask.shape]
+    found = on_engine(
+        mask, lambda engine, rng: with_pattern(engine, constants, pattern_vectors(engine, rng))
+    )
+    for features, observed in zip(found, (600, 200), strict=True):
         seen = features[:observed].astype(float)
         np.testing.assert_allclose(seen.T @ seen / observed, np.eye(count), atol=1e-3)
         assert (features[observed:] == np.eye(count)[0]).all()

@@ -8,7 +8,7 @@ from scipy import sparse, special
 
 import onebit
 from onebit.engines.cpu import CpuEngine
-from onebit.kernels import sweep
+from onebit.kernels import links, sweep
 from onebit.kernels.links import steepen
 from onebit.workers import start_workers
 
@@ -18,7 +18,7 @@ def exact_loss(link, margin):
 
 
 def gain(leverage):
-    return 1 / (1 - np.minimum(leverage, sweep.MAX_LEVERAGE))
+    return 1 / (1 - np.minimum(leverage, links.MAX_LEVERAGE))
 
 
 def update_line(

@@ -58,7 +58,10 @@ def test_labels_are_never_positions():
 
 
 def test_tables_rebuild_the_latent_matrix_on_principal_axes(model, every_cell):
-    rows, cols = model.row_table().to_numpy(), model.col_table().to_numpy()
+    rows, cols = (
+        model.row_table(standard_errors=False).to_numpy(),
+        model.col_table(standard_errors=False).to_numpy(),
+    )
     rebuilt = rows[:, :1] + cols[:, 0] + rows[:, 1:] @ cols[:, 1:].T
     np.testing.assert_allclose(rebuilt, model.latent(*every_cell), atol=1e-5)
     np.testing.assert_allclose(np.cov(rows[:, 1:].T, bias=True), np.eye(3), atol=1e-9)

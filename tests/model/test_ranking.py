@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 import onebit
 from onebit.data.labels import Labels
 from onebit.links import Linear
-from onebit.model.side import Side
+from onebit.model.lines import Lines
+from onebit.model.side import Fitted, Side
 from onebit.model.summary import Summary
 
 
@@ -18,7 +19,10 @@ def random_model(rng, shape, link, level):
         posterior = rng.normal(0, 0.7, (size + 1, 2, 5))
         posterior[:, 1] = rng.lognormal(-2, 1.5, (size + 1, 1)) * bool(link.blur)
         posterior[:, 0, :2] += [level, 1][:: 1 - 2 * axis]
-        sides.append(Side(Labels(10 * np.arange(size)), posterior.astype(np.float32)))
+        lines = Lines(
+            Labels(10 * np.arange(size)), posterior.astype(np.float32), np.ones(size, bool)
+        )
+        sides.append(Side(Fitted(len(sides), lines)))
     return onebit.Model(*sides, link, None, Summary(variance_share=0.8))
 
 

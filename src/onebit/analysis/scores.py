@@ -1,14 +1,15 @@
 """How well a model predicts answers that it has not seen."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from onebit.analysis.lists import Among, popularity, recall_and_ndcg
 from onebit.data.observations import Observations
-from onebit.errors import InputError
+from onebit.errors import InputError, require_choice, require_whole
 from onebit.model.model import Model, Unknown
 
 CLIP = 1e-6  # one sure but wrong prediction would make the log-loss infinite
@@ -37,8 +38,41 @@ class Scores:
     calibration_error: float
 
 
-def evaluate(model: Model, test: Observations | Any, unknown: Unknown = "error") -> Scores:
-    """Score a model on observations, or on anything that `Observations.from_matrix` takes."""
+@dataclass(frozen=True)
+class ListScores(Scores):
+    """With scores of each row's top k, as means over the rows that have a held-out yes.
+
+    Attributes:
+        recall: The share of its yeses that are listed.
+        ndcg: Its listed yeses, each over log2(1 + its place), as a share of the most there can be.
+        popular_recall, popular_ndcg: The same for the columns with the most yeses in training.
+    """
+
+    recall: float
+    ndcg: float
+    popular_recall: float
+    popular_ndcg: float
+
+
+def evaluate(
+    model: Model,
+    test: Observations | Any,
+    unknown: Unknown = "error",
+    *,
+    k: int | None = None,
+    train: Observations | None = None,
+    among: Among = "unseen",
+) -> Scores:
+    """Score a model on observations, or on anything that `Observations.from_matrix` takes.
+
+    With `k` and `train`, the answers that the model rests on, the result is `ListScores`. A list is
+    drawn from the columns that are "unseen" in `train`, or only from the row's "held-out" ones.
+    """
+    require_choice("among", among, ("unseen", "held-out"))
+    if k is not None or train is not None:
+        require_whole("k", k, 1)
+        if not isinstance(train, Observations):
+            raise InputError("With `k`, pass the model's own Observations as `train`.")
     if isinstance(model, Observations):
         raise InputError("`evaluate` takes the model first, and then the test answers.")
     if not isinstance(test, Observations):
@@ -46,7 +80,12 @@ def evaluate(model: Model, test: Observations | Any, unknown: Unknown = "error")
     weight = np.ones(len(test)) if test.weight is None else test.weight
     if not weight.any():
         raise InputError("There are no answers to score.")
-    return score(model.predict(test.rows, test.cols, unknown), test.y, weight)
+    scores = score(model.predict(test.rows, test.cols, unknown), test.y, weight)
+    if k is None or train is None:
+        return scores
+    own = recall_and_ndcg(model, test, train, k, among, unknown)
+    popular = recall_and_ndcg(popularity(train, model.cols.labels), test, train, k, among, "prior")
+    return ListScores(*(*astuple(scores), *own, *popular))
 
 
 def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:

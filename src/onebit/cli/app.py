@@ -6,17 +6,22 @@ import signal
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 import onebit
 from onebit.cli.options import (
     DataFiles,
+    FeatureOptions,
     FitOptions,
+    NewModel,
     Output,
     PairOptions,
     ReadOptions,
+    SavedModel,
+    Start,
+    TestOptions,
     TopOptions,
     with_groups,
 )
@@ -40,32 +45,64 @@ def about(
 @app.command()
 @with_groups
 def complete(
-    files: DataFiles, reading: ReadOptions, fitting: FitOptions, output: Output = None
+    files: DataFiles,
+    reading: ReadOptions,
+    fitting: FitOptions,
+    output: Output = None,
+    start: Start = None,
 ) -> None:
     """Write a probability for every missing cell, laid out like the input."""
     from onebit.cli import jobs
 
-    jobs.complete(files, output, reading, fitting)
+    jobs.complete(files, output, reading, fitting, start)
 
 
 @app.command()
 @with_groups
 def fit(
     files: DataFiles,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")],
+    output: NewModel,
     reading: ReadOptions,
     fitting: FitOptions,
+    start: Start = None,
 ) -> None:
     """Fit a model and save it."""
     from onebit.cli import jobs
 
-    jobs.fit(files, output, reading, fitting)
+    jobs.fit(files, output, reading, fitting, start)
+
+
+@app.command()
+@with_groups
+def fold_in(
+    model: SavedModel,
+    output: NewModel,
+    reading: ReadOptions,
+    features: FeatureOptions,
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Answers of new rows, or to new columns.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Rescore known rows, from these answers alone.")
+    ] = False,
+    replace_cols: Annotated[
+        bool, typer.Option("--replace-cols", help="Rescore known columns instead.")
+    ] = False,
+    threads: Annotated[int | None, typer.Option(help="One for each core if left out.")] = None,
+) -> None:
+    """Save a model that also knows new rows and columns. The others do not move."""
+    from onebit.cli import serving
+
+    if replace and replace_cols:
+        raise InputError("Pass either --replace or --replace-cols.")
+    replaced: Any = "cols" if replace_cols else replace
+    serving.fold_in(model, files or [], output, reading, features, replaced, threads)
 
 
 @app.command()
 @with_groups
 def predict(
-    model: Annotated[Path, typer.Argument(help="A file from `onebit fit`.")],
+    model: SavedModel,
     pairs: Annotated[Path, typer.Argument(help="A row label and a column label on each line.")],
     reading: PairOptions,
     output: Output = None,
@@ -75,23 +112,23 @@ def predict(
     ] = "error",
 ) -> None:
     """Write a probability for each listed cell, and an interval if the method has them."""
-    from onebit.cli import jobs
+    from onebit.cli import serving
 
-    jobs.predict(model, pairs, output, reading, level, unknown)
+    serving.predict(model, pairs, output, reading, level, unknown)
 
 
 @app.command()
 @with_groups
 def top(
-    model: Annotated[Path, typer.Argument(help="A file from `onebit fit`.")],
+    model: SavedModel,
     choice: TopOptions,
     reading: ReadOptions,
     output: Output = None,
 ) -> None:
     """Write each row's most likely columns. The reading options are for --exclude."""
-    from onebit.cli import jobs
+    from onebit.cli import serving
 
-    jobs.top(model, output, choice, reading)
+    serving.top(model, output, choice, reading)
 
 
 @app.command()
@@ -100,13 +137,13 @@ def evaluate(
     files: DataFiles,
     reading: ReadOptions,
     fitting: FitOptions,
-    test: Annotated[float, typer.Option(help="The share of answers to hold out.")] = 0.2,
+    testing: TestOptions,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
 ) -> None:
     """Score the fit on held-out answers, beside offsets alone. Repeat --method to compare."""
     from onebit.cli import jobs
 
-    jobs.evaluate(files, reading, fitting, test, as_json=json)
+    jobs.evaluate(files, reading, fitting, testing, as_json=json)
 
 
 @app.command()
@@ -130,10 +167,11 @@ def reproduce(
 def as_flags(message: str) -> str:
     """Respell the library's `missing=[0, 9]` as the command's --missing 0,9."""
     options = {*ReadOptions.__dataclass_fields__, *FitOptions.__dataclass_fields__}
+    options |= {"unknown", "level", "test", "exclude", "candidates", "replace", "start"}
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2]
-        if match[1] not in options | {"unknown", "level", "test", "exclude", "candidates"}:
+        if match[1] not in options:
             return match[0]
         if value in (None, "True", "False"):
             return f"--no-{name}" if value == "False" else f"--{name}"

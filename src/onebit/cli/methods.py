@@ -10,7 +10,7 @@ from onebit.errors import InputError
 from onebit.links import LINKS
 from onebit.methods.interface import Method
 
-NOT_SETTINGS = ("method", "threads", "seed", "sigma")
+NOT_SETTINGS = ("method", "threads", "seed", "sigma", "row_features", "col_features")
 
 
 def named_methods(options: FitOptions) -> dict[str, Method]:

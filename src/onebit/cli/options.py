@@ -22,6 +22,13 @@ DataFiles: TypeAlias = Annotated[
 Output: TypeAlias = Annotated[
     Path | None, typer.Option("--output", "-o", help="A .csv or .parquet file, or standard output.")
 ]
+SavedModel: TypeAlias = Annotated[Path, typer.Argument(help="A file from `onebit fit`.")]
+NewModel: TypeAlias = Annotated[
+    Path, typer.Option("--output", "-o", help="The model file to write.")
+]
+Start: TypeAlias = Annotated[
+    Path | None, typer.Option(help="An earlier model to go on from.", rich_help_panel="Fitting")
+]
 
 
 def _option(panel: str, text: str, *flags: str, **settings: Any) -> Any:
@@ -54,6 +61,7 @@ class ReadOptions(PairOptions):
 
     value: Annotated[str | None, _reading("Column of answers, or a wide table's columns.")] = None
     weight: Annotated[str | None, _reading("Column of weights, in a long table.")] = None
+    time: Annotated[str | None, _reading("Column of times, in a long table.")] = None
     ignore: Annotated[str | None, _reading("Columns to leave out.")] = None
     layout: Annotated[Literal["long", "wide"] | None, _reading("If it could be either.")] = None
     yes: Annotated[str | None, _reading("Values that mean yes, such as 1,2,3.")] = None
@@ -66,7 +74,21 @@ class ReadOptions(PairOptions):
 
 
 @dataclass(frozen=True)
-class FitOptions:
+class FeatureOptions:
+    """Files of side features."""
+
+    row_features: Annotated[
+        Path | None, _fitting("A table with a row label and its features on each line.")
+    ] = None
+    col_features: Annotated[Path | None, _fitting("The same for the columns.")] = None
+
+    @property
+    def feature_files(self) -> list[Path]:
+        return [path for path in (self.row_features, self.col_features) if path]
+
+
+@dataclass(frozen=True)
+class FitOptions(FeatureOptions):
     """The method's settings, and the arguments of `onebit.fit`."""
 
     method: Annotated[
@@ -114,6 +136,23 @@ class TopOptions:
         Literal["error", "prior"], typer.Option(help="What to do with a row never seen.")
     ] = "error"
     threads: Annotated[int | None, typer.Option(help="One for each core if left out.")] = None
+
+
+@dataclass(frozen=True)
+class TestOptions:
+    """What `evaluate` holds out, and which scores it adds."""
+
+    test: Annotated[float, typer.Option(help="The share of answers to hold out.")] = 0.2
+    split: Annotated[
+        Literal["cell", "row", "time"],
+        typer.Option(help="Random cells, whole rows (half of each is folded in), or the latest."),
+    ] = "cell"
+    k: Annotated[
+        int | None, typer.Option("-k", min=1, help="Add the recall and NDCG of each row's top k.")
+    ] = None
+    among: Annotated[
+        Literal["unseen", "held-out"], typer.Option(help="The columns that a top k is drawn from.")
+    ] = "unseen"
 
 
 def items(text: str | None) -> list[Any] | None:

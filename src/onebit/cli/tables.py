@@ -1,7 +1,7 @@
 """The tables that the commands give."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from onebit.cli.writing import NUMBER_LENGTH, Batch, Listing
 from onebit.data.encoded import Encoded
+from onebit.data.features import Features
 from onebit.data.reading import Reading
 from onebit.model.model import Model
 from onebit.model.ranking import Ranked
@@ -20,13 +21,17 @@ LEAST = 1e-6  # no prediction is nearer to 0 or 1, which in a wide table are the
 class Completion:
     """The missing cells of a long table, or a whole wide table with its blanks filled."""
 
-    def __init__(self, source: Reading) -> None:
+    def __init__(self, source: Reading, features: Sequence[Features | None]) -> None:
+        """Labels that have only features come after the others, as in the model."""
         self._source, data = source, source.data
-        self._labels = [data.row_labels.values, data.col_labels.values]
-        keys = data.positions[0].astype(np.int64) * data.shape[1] + data.positions[1]
+        self._labels = [
+            (labels.extended(more.labels)[0] if more else labels).values
+            for labels, more in zip((data.row_labels, data.col_labels), features, strict=True)
+        ]
+        keys = data.positions[0].astype(np.int64) * len(self._labels[1]) + data.positions[1]
         self._observed, first = np.unique(keys, return_index=True)
         self._answers = data.y[first]
-        self.cells = math.prod(data.shape) - len(self._observed)
+        self.cells = math.prod(map(len, self._labels)) - len(self._observed)
 
     def size(self, *, text: bool) -> int:
         """About how many bytes it takes."""
@@ -78,16 +83,12 @@ def ranked_cells(rows: NDArray[Any], cols: NDArray[Any], parts: Iterable[Ranked]
 
 def score_table(results: dict[str, dict[str, float]]) -> str:
     names = list(next(iter(results.values())))
-    lines = [["method", *names]] + [
-        [
-            method,
-            *(
-                str(value) if isinstance(value, int) else f"{value:.4f}"
-                for value in scores.values()
-            ),
-        ]
-        for method, scores in results.items()
-    ]
+
+    def text(value: float | None) -> str:
+        return "" if value is None else str(value) if isinstance(value, int) else f"{value:.4f}"
+
+    lines = [["method", *names]]
+    lines += [[method, *map(text, map(row.get, names))] for method, row in results.items()]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
         "  ".join([line[0].ljust(first), *map(str.rjust, line[1:], widths)]) for line in lines

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from onebit.data.coding import BLANK, MISSING, Coding, key_of
 from onebit.data.encoded import Encoded, as_array, encode
 from onebit.data.labels import Labels
+from onebit.data.times import as_times
 from onebit.errors import InputError, require_choice
 from onebit.limits import HEAVIEST_WEIGHT
 
@@ -23,21 +24,36 @@ class Cells(NamedTuple):
     positions: tuple[NDArray[np.int32], NDArray[np.int32]]
     answers: NDArray[np.int8]
     weight: NDArray[np.float64] | None
+    time: NDArray[np.float64] | None = None
 
     @classmethod
     def joined(cls, parts: list["Cells"]) -> "Cells":
         """Of parts that share their labels."""
         if len(parts) == 1:
             return parts[0]
-        labels, positions, answers, weights = zip(*parts, strict=True)
+        labels, positions, answers, *extras = zip(*parts, strict=True)
         rows, cols = map(np.concatenate, zip(*positions, strict=True))
-        weight = None if weights[0] is None else np.concatenate(weights)
-        return cls(labels[0], (rows, cols), np.concatenate(answers), weight)
+        weight, time = (None if each[0] is None else np.concatenate(each) for each in extras)
+        return cls(labels[0], (rows, cols), np.concatenate(answers), weight, time)
+
+    def followed_by(self, other: "Cells") -> "Cells":
+        """With another's cells after these. Where one has no weights, its answers count once."""
+        if (self.time is None) != (other.time is None):
+            raise InputError("Only one of the two has a `time`. Give it to both, or to neither.")
+        (rows, row_places), (cols, col_places) = map(Labels.extended, self.labels, other.labels)
+        moved = row_places[other.positions[0]], col_places[other.positions[1]]
+        parts = [self._replace(labels=(rows, cols)), other._replace(positions=moved)]
+        if (self.weight is None) != (other.weight is None):
+            ones = (
+                np.ones(len(part.answers)) if part.weight is None else part.weight for part in parts
+            )
+            parts = [part._replace(weight=each) for part, each in zip(parts, ones, strict=True)]
+        return self.joined(parts)
 
     def take(self, which: NDArray[Any]) -> "Cells":
         rows, cols = self.positions
-        weight = None if self.weight is None else self.weight[which]
-        return Cells(self.labels, (rows[which], cols[which]), self.answers[which], weight)
+        weight, time = (None if each is None else each[which] for each in (self.weight, self.time))
+        return Cells(self.labels, (rows[which], cols[which]), self.answers[which], weight, time)
 
     def keys(self, dtype: type[np.integer] = np.int64) -> NDArray[Any]:
         """One number for each cell."""
@@ -52,7 +68,12 @@ class Cells(NamedTuple):
         if duplicates == "error":
             self._refuse_repeats()
         elif duplicates != "keep":
-            order = np.arange(len(self.answers))[:: 1 if duplicates == "first" else -1]
+            order = (
+                np.arange(len(self.answers))
+                if self.time is None
+                else self.time.argsort(kind="stable")
+            )
+            order = order[:: 1 if duplicates == "first" else -1]
             cells = self.take(np.sort(order[np.unique(self.keys()[order], return_index=True)[1]]))
         return cells.take(cells.answers != MISSING) if MISSING in cells.answers else cells
 
@@ -79,6 +100,7 @@ def long_cells(
     values: NDArray[Any] | Encoded,
     coding: Coding,
     weight: ArrayLike | None = None,
+    time: ArrayLike | Encoded | None = None,
     line: Callable[[int], str] = lambda _index: "",
 ) -> Cells:
     """From one value for each pair of positions. `line` adds a place in a file to an error."""
@@ -88,7 +110,8 @@ def long_cells(
 
     answers = coding.answers(values, place)
     weights = None if weight is None else _checked_weights(weight, answers, place)
-    return Cells((rows[0], cols[0]), (rows[1], cols[1]), answers, weights)
+    times = None if time is None else _checked_times(time, answers, place)
+    return Cells((rows[0], cols[0]), (rows[1], cols[1]), answers, weights, times)
 
 
 def wide_cells(
@@ -122,6 +145,23 @@ def _refuse_unexplained_zeros(values: NDArray[Any] | Encoded) -> None:
             "The table has zeros and no blanks, so 0 may mean 'not rated'. Pass `missing=[0]` if "
             "it does, or `missing=[]` if 0 is a rating."
         )
+
+
+def _checked_times(
+    given: ArrayLike | Encoded, answers: NDArray[np.int8], place: Callable[[int], str]
+) -> NDArray[np.float64]:
+    distinct, codes = given if isinstance(given, Encoded) else encode(given)
+    if codes.shape != answers.shape:
+        raise InputError(f"`time` must have one entry for each of the {len(answers):,} values.")
+    times: NDArray[np.float64] = as_times(distinct)[codes]
+    wrong = ~np.isfinite(times) & (answers != MISSING)
+    if wrong.any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"The time {place(at)} is {distinct.item(codes[at])!r}. Times must all be numbers, or "
+            "all be dates with the year first, such as 2024-03-01 or 2024-03-01 14:30."
+        )
+    return times
 
 
 def _checked_weights(

@@ -19,6 +19,8 @@ from onebit.errors import InputError
 # As a program writes an integer, also after a detour through floats. "007" is text.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")
 MIDNIGHT = " 00:00:00"
+_INTEGER = int, np.integer
+_INTEGERS = np.dtype(np.int64)
 # No-break spaces, a space with no width, and the byte order mark of a file that was appended.
 _UNSEEN = str.maketrans("\u00a0\u202f", "  ", "\u200b\ufeff")
 
@@ -49,11 +51,11 @@ class Labels:
 
     def find(self, wanted: ArrayLike) -> NDArray[np.int32]:
         """The position of each label, or -1. 14226, 14226.0 and "14226" find each other."""
-        asked = self.as_labels(wanted)
-        if asked.dtype.kind == "i" and self._table is not None:
+        plain = type(wanted) is np.ndarray and wanted.dtype == _INTEGERS
+        asked: NDArray[Any] = wanted if plain else as_labels(wanted)  # type: ignore[assignment]
+        if (plain or asked.dtype.kind == "i") and self._table is not None:
             # Clipping sends every label outside the range to a -1 at either end.
-            places = np.subtract(asked, self._lowest - 1, dtype=np.int64)
-            return np.asarray(self._table.take(places, mode="clip"))
+            return np.asarray(self._table.take(asked - self._before, mode="clip"))
         labels = asked.ravel().tolist()
         if labels and not isinstance(labels[0], Hashable):
             raise InputError(
@@ -64,44 +66,64 @@ class Labels:
             found[at] = self._find_respelled(labels[at])
         return found.reshape(asked.shape)
 
+    def find_exactly(self, label: object) -> int | None:
+        """A quick `find` for one label. `None` if it takes a search among other spellings."""
+        if isinstance(label, str):
+            return self._positions.get(label) if self.values.dtype != _INTEGERS else None
+        if not isinstance(label, _INTEGER) or type(label) is bool or self.values.dtype != _INTEGERS:
+            return None
+        if self._table is None:
+            return self._positions.get(label, -1)
+        place = int(label) - int(self._before)
+        return int(self._table[place]) if 0 <= place < len(self._table) else -1
+
+    def extended(self, others: "Labels") -> tuple["Labels", NDArray[np.int32]]:
+        """These and then the others that are new, with the position of each of the others."""
+        places = self.find(others.values)
+        new = others.values[places < 0]
+        if len(new) == 0:
+            return self, places
+        places[places < 0] = len(self) + np.arange(len(new))
+        old = self.values
+        if old.dtype != new.dtype:  # integers stay so while every label spells one
+            new = plain_labels(new, parse=True) if new.dtype == object and len(old) else new
+        if old.dtype != new.dtype:
+            old, new = (np.array(list(map(str, each.tolist())), object) for each in (old, new))
+        return Labels(np.concatenate([old, new])), places
+
     def unknown(
         self, wanted: ArrayLike, found: NDArray[np.int32], kind: str, mend: str
     ) -> InputError:
-        absent = self.as_labels(wanted)[found < 0].tolist()
+        absent = as_labels(wanted)[found < 0].tolist()
         others = f" (nor {len(absent) - 1:,} more of those asked for)" if len(absent) > 1 else ""
         return InputError(
             f"There is no {kind} labelled {absent[0]!r}{others}. Labels are names, not positions, "
             f"and look like {', '.join(map(repr, self.values[:3].tolist()))}. {mend}"
         )
 
-    def as_labels(self, wanted: ArrayLike) -> NDArray[Any]:
-        """In a list, a tuple is one label made of several columns."""
-        if isinstance(wanted, list) and wanted and isinstance(wanted[0], tuple):
-            return np.array([_text(label) for label in wanted], object)
-        return as_array(wanted)
-
     @functools.cached_property
     def _positions(self) -> dict[object, int]:
         return {label: position for position, label in enumerate(self.values.tolist())}
 
     @functools.cached_property
-    def _lowest(self) -> int:
-        return int(self.values.min())
+    def _before(self) -> NDArray[np.int64]:
+        """One less than the lowest label."""
+        return np.asarray(self.values.min() - 1)
 
     @functools.cached_property
     def _table(self) -> NDArray[np.int32] | None:
         """Positions by label, if the labels are integers that lie close together."""
-        if self.values.dtype == object or len(self) == 0 or abs(self._lowest) > 2**62:
+        if self.values.dtype == object or len(self) == 0:
             return None
-        span = int(self.values.max()) - self._lowest
-        if span > 16 * len(self) + 2**20:
+        lowest, highest = int(self.values.min()), int(self.values.max())
+        if abs(lowest) > 2**62 or highest - lowest > min(1024 * len(self), 16 * len(self) + 2**20):
             return None
-        table = np.full(span + 3, -1, np.int32)
-        table[self.values - (self._lowest - 1)] = np.arange(len(self))
+        table = np.full(highest - lowest + 3, -1, np.int32)
+        table[self.values - self._before] = np.arange(len(self))
         return table
 
     def _find_respelled(self, label: object) -> int:
-        spellings: list[object] = [] if label is None else [_text(label)]
+        spellings: list[object] = [] if label is None else [text_of(label)]
         if spellings and (whole := _whole(spellings[0])) is not None:
             spellings += [whole, str(whole), f"{whole}.0"]
         elif spellings:  # an accent can be part of its letter or follow it, and a date have a time
@@ -111,14 +133,21 @@ class Labels:
         return next((self._positions[each] for each in spellings if each in self._positions), -1)
 
 
+def as_labels(wanted: ArrayLike) -> NDArray[Any]:
+    """In a list, a tuple is one label made of several columns."""
+    if isinstance(wanted, list) and wanted and isinstance(wanted[0], tuple):
+        return np.array([text_of(label) for label in wanted], object)
+    return as_array(wanted)
+
+
 def _whole(text: object) -> int | None:
     match = _WHOLE.fullmatch(str(text))
     return int(match[1]) if match and abs(int(match[1])) < 2**63 else None
 
 
-def _text(label: object) -> str:
+def text_of(label: object) -> str:
     if isinstance(label, tuple):  # several columns: "117/1"
-        return "/".join(_text(part).replace("\\", "\\\\").replace("/", "\\/") for part in label)
+        return "/".join(text_of(part).replace("\\", "\\\\").replace("/", "\\/") for part in label)
     if isinstance(label, bytes):
         return label.decode()
     return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)
@@ -135,7 +164,7 @@ def plain_labels(given: NDArray[Any], *, parse: bool = False) -> NDArray[Any]:
     all_text = set(map(type, items)) == {str}
     if "" in items or (not all_text and any(item is None or item != item for item in items)):
         raise InputError("A row or column label is missing. Every observation needs both.")
-    texts = items if all_text else list(map(_text, items))
+    texts = items if all_text else list(map(text_of, items))
     if parse or all(isinstance(item, numbers.Real) for item in items):
         wholes = list(itertools.takewhile(lambda whole: whole is not None, map(_whole, texts)))
         if len(wholes) == len(texts) and len(set(wholes)) == len(set(texts)):
@@ -166,7 +195,7 @@ def label_column(
         pairs = pairs.mapped(pairs.distinct)
         names = [(*names[pair // count], more[pair % count]) for pair in pairs.distinct.tolist()]
         codes = pairs.codes
-    return Labels(np.array([_text(name) for name in names], object)), codes.astype(np.int32)
+    return Labels(np.array([text_of(name) for name in names], object)), codes.astype(np.int32)
 
 
 def label_margin(

@@ -34,6 +34,12 @@ class Request:
     ignore: list[Name]
     layout: Literal["long", "wide"] | None
     header: bool | None
+    time: Name | None = None
+
+    @property
+    def extras(self) -> list[Name]:
+        """The columns that only a long table can have."""
+        return [name for name in (self.weight, self.time) if name is not None]
 
 
 class Long(NamedTuple):
@@ -42,6 +48,7 @@ class Long(NamedTuple):
     col: list[int]
     value: int
     weight: int | None
+    time: int | None
 
 
 class Wide(NamedTuple):
@@ -74,10 +81,10 @@ class Survey:
     def __init__(self, table: Table, request: Request, coding: Coding) -> None:
         self.table, self.request, self.coding = table, request, coding
         self.first, *self.body = table.sample
-        given = [*request.row, *request.col, *request.value, *request.ignore, request.weight]
+        given = [*request.row, *request.col, *request.value, *request.ignore, *request.extras]
         named = table.named or any(name in self.first for name in given)
         self.header = True if request.header is None and named else request.header
-        taken = [*request.ignore, *([] if request.weight is None else [request.weight])]
+        taken = [*request.ignore, *request.extras]
         left_out = {column_number(self.table, name) for name in taken}
         filled = (at for at in range(table.width) if any(fields[at] for fields in table.sample))
         first_used = next(filled, 0)
@@ -94,7 +101,7 @@ class Survey:
         if request.layout == "wide" or (request.layout is None and len(request.value) > 1):
             return self._wide()
         roles = self._named_roles()
-        if request.layout == "long" or request.col or request.weight is not None:
+        if request.layout == "long" or request.col or request.extras:
             return self._long(roles)
         if len(request.value) == 1 or len(roles) == _TRIPLE or self._looks_long():
             return self._long(roles)
@@ -187,12 +194,13 @@ class Survey:
             raise InputError(
                 "`row`, `col` and `value` must be different columns, and `value` only one."
             )
-        weight = (
-            None if self.request.weight is None else column_number(self.table, self.request.weight)
+        weight, time = (
+            None if name is None else column_number(self.table, name)
+            for name in (self.request.weight, self.request.time)
         )
         row, col, (value,) = roles["row"], roles["col"], roles["value"]
         header = self._heads_long(row[0], col[0], value) if self.header is None else self.header
-        return Long(header, row, col, value, weight)
+        return Long(header, row, col, value, weight, time)
 
     def _heads_long(self, row: int, col: int, value: int) -> bool:
         if role_of(self.first[row]) and role_of(self.first[col]):
@@ -215,9 +223,9 @@ class Survey:
 
     def _wide(self) -> Wide:
         request = self.request
-        if request.col or request.weight is not None:
+        if request.col or request.extras:
             raise InputError(
-                "A wide table has no `col` or `weight`: its columns are named by its header."
+                "A wide table has no `col`, `weight` or `time`: its header names its columns."
             )
         row = [column_number(self.table, name) for name in request.row]
         values = [column_number(self.table, name) for name in request.value]

@@ -17,7 +17,8 @@ from onebit.data.sources import (
     matrix_cells,
     sparse_cells,
 )
-from onebit.errors import InputError, require_between, require_whole
+from onebit.data.splitting import By, held_out
+from onebit.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,13 +34,14 @@ class Observations:
         yes, no, missing: The values with each meaning. Any other value is an error.
         threshold: For ratings, the lowest that is a yes.
         duplicates: What a repeated cell means. "keep" counts each as a trial, "first" and "last"
-            keep one, and "error" refuses.
+            keep one, by `time` if there is any, and "error" refuses.
 
     Attributes:
         row_labels, col_labels: All the labels, observed or not. `.values` is their array.
         positions: Each observation's place among the row labels, and among the column labels.
         y: 1 for a yes and 0 for a no.
         weight: How many trials each observation counts for, or `None` if all count once.
+        time: When each was made, as a number (for dates, seconds since 1970), or `None`.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Observations:
         weight: ArrayLike | None = None,
         shape: tuple[int, int] | None = None,
         *,
+        time: ArrayLike | None = None,
         yes: Listed = None,
         no: Listed = None,
         missing: Listed = None,
@@ -58,7 +61,7 @@ class Observations:
     ) -> None:
         """From three lists. `shape=(m, n)` declares the labels 0..m-1 and 0..n-1."""
         coding = Coding.of(yes, no, missing, threshold)
-        self._hold(array_cells(rows, cols, y, weight, shape, coding).observed(duplicates))
+        self._hold(array_cells(rows, cols, y, weight, shape, coding, time).observed(duplicates))
 
     @classmethod
     def from_matrix(
@@ -92,6 +95,7 @@ class Observations:
         value: str | int = "y",
         weight: str | int | None = None,
         *,
+        time: str | int | None = None,
         yes: Listed = None,
         no: Listed = None,
         missing: Listed = None,
@@ -101,7 +105,7 @@ class Observations:
         """From a long pandas, Polars or Arrow frame. A label may be made of several columns."""
         coding = Coding.of(yes, no, missing, threshold)
         return cls.from_cells(
-            frame_cells(frame, row, col, value, weight, coding).observed(duplicates)
+            frame_cells(frame, row, col, value, weight, time, coding).observed(duplicates)
         )
 
     @classmethod
@@ -113,8 +117,8 @@ class Observations:
 
     def _hold(self, cells: Cells) -> None:
         self._cells = cells
-        (self.row_labels, self.col_labels), self.positions, self.y, self.weight = cells
-        for array in *self.positions, self.y, self.weight:
+        (self.row_labels, self.col_labels), self.positions, self.y, self.weight, self.time = cells
+        for array in *self.positions, self.y, self.weight, self.time:
             if array is not None:
                 array.flags.writeable = False  # kernels index by these without checks
 
@@ -136,25 +140,29 @@ class Observations:
         return self.col_labels.values[self.positions[1]]
 
     def to_frame(self) -> pd.DataFrame:
-        """A frame with `row`, `col` and `y`, and `weight` if there is one."""
+        """A frame with `row`, `col` and `y`, and `weight` and `time` if there are any."""
         import pandas as pd
 
         columns = {"row": self.rows, "col": self.cols, "y": self.y.astype(np.int64)}
-        return pd.DataFrame(columns if self.weight is None else columns | {"weight": self.weight})
+        extras = {"weight": self.weight, "time": self.time}
+        return pd.DataFrame(
+            columns | {name: each for name, each in extras.items() if each is not None}
+        )
 
-    def split(self, test: float = 0.2, seed: int = 0) -> tuple[Self, Self]:
-        """Hold out a share of the observations at random, and return (train, test).
+    def joined(self, other: Observations, duplicates: Duplicates = "error") -> Self:
+        """These answers and then `other`'s, whose labels are matched to these or added."""
+        if not isinstance(other, Observations):
+            raise InputError(f"`joined` takes Observations, not a {type(other).__name__}.")
+        return self.from_cells(self._cells.followed_by(other._cells).observed(duplicates))
 
-        Both keep all the labels. A repeated cell goes whole to one side, and the order of the
+    def split(self, test: float = 0.2, seed: int = 0, by: By = "cell") -> tuple[Self, Self]:
+        """Hold out a share of the observations, and return (train, test).
+
+        `by` is "cell" for random cells, "row" for whole random rows, or "time" for the latest.
+        Both parts keep all the labels. A repeated cell goes whole to one side, and the order of the
         observations makes no difference.
         """
-        require_between("test", test, 0, 1)
-        require_whole("seed", seed, 0)
-        lots = _scrambled(self._cells.keys(), seed)
-        if len(self) == 0 or lots.min() == lots.max():
-            raise InputError("Splitting needs at least two observed cells.")
-        last = max(round(test * len(self)), 1) - 1
-        held = lots <= min(np.partition(lots, last)[last], lots.max() - 1)
+        held = held_out(self._cells, test, seed, by)
         return self.from_cells(self._cells.take(~held)), self.from_cells(self._cells.take(held))
 
     def __repr__(self) -> str:
@@ -163,13 +171,3 @@ class Observations:
             f"<onebit.Observations {self.shape[0]:,} x {self.shape[1]:,}: {yeses:,} yes, "
             f"{len(self) - yeses:,} no>"
         )
-
-
-def _scrambled(keys: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
-    """A seeded one-to-one hash, so that equal cells draw the same lot and no others do."""
-    mixed = keys.view(np.uint64)
-    for multiplier in np.random.default_rng(seed).integers(2**64, size=3, dtype=np.uint64):
-        mixed += multiplier
-        mixed *= multiplier | np.uint64(1)
-        mixed ^= mixed >> np.uint64(32)
-    return mixed

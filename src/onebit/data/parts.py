@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.data.coding import keys_of
 from onebit.data.encoded import Encoded
 from onebit.data.formats.table import Table
 from onebit.data.layout import Long, Wide
 from onebit.data.roles import role_of
+from onebit.data.times import as_numbers
 from onebit.errors import InputError
 
 _TOTALS = {
@@ -28,6 +28,7 @@ class Part(NamedTuple):
     cols: list[Encoded]
     values: Encoded
     weight: NDArray[np.float64] | None = None
+    time: Encoded | None = None
     place: Callable[[int], str] = lambda _index: ""  # of a long table's value, for an error
 
 
@@ -58,11 +59,11 @@ def long_part(table: Table, layout: Long) -> Part:
     weight = None
     if layout.weight is not None:
         texts = lines.column(layout.weight)
-        keys = keys_of(texts.distinct)
-        weight = np.array([key if isinstance(key, float) else np.nan for key in keys])[texts.codes]
+        weight = as_numbers(texts.distinct)[texts.codes]
+    time = None if layout.time is None else lines.column(layout.time)
     labels = lines.labels(layout.row), lines.labels(layout.col)
     values = lines.column(layout.value)
-    return Part(table.name, *labels, values, weight, lambda at: f" ({lines.place(at)})")
+    return Part(table.name, *labels, values, weight, time, lambda at: f" ({lines.place(at)})")
 
 
 def wide_part(table: Table, layout: Wide) -> Part:

@@ -43,7 +43,9 @@ class Plan(NamedTuple):
             ]
             row = request.row or (names(layout.row) if by_name else [])
             return dataclasses.replace(request, row=row, ignore=ignore, layout="wide")
-        weight = None if layout.weight is None else names([layout.weight])[0]
+        weight, time = (
+            None if at is None else names([at])[0] for at in (layout.weight, layout.time)
+        )
         if not by_name and table.width != len(self.first):
             raise self._unlike(table.name, table.sample[0])
         row, col, value = map(names, (layout.row, layout.col, [layout.value]))
@@ -52,7 +54,7 @@ class Plan(NamedTuple):
             by_name or header or any(map(role_of, table.sample[0][:2]))
         ):
             header = False
-        return Request(row, col, value, weight, [], "long", header)
+        return Request(row, col, value, weight, [], "long", header, time)
 
     def require_like(self, other: "Plan") -> None:
         if isinstance(self.layout, Wide):
@@ -82,19 +84,20 @@ class Plan(NamedTuple):
 
         if isinstance(layout, Wide):
             return f"row: {names(layout.row) or 'by position'}; value: {names(layout.values)}"
-        weight = "" if layout.weight is None else f"; weight: {names([layout.weight])}"
+        extras = {"weight": layout.weight, "time": layout.time}
+        more = "".join(f"; {role}: {names([at])}" for role, at in extras.items() if at is not None)
         labels = f"row: {names(layout.row)}; col: {names(layout.col)}"
         unused = [at for at in range(len(self.first)) if at not in self._used]
         rest = f"; not used: {names(unused)}" if unused else ""
-        return f"{labels}; value: {names([layout.value])}{weight}{rest}"
+        return f"{labels}; value: {names([layout.value])}{more}{rest}"
 
     @property
     def _used(self) -> list[int]:
         layout = self.layout
         if isinstance(layout, Wide):
             return layout.row
-        weight = [] if layout.weight is None else [layout.weight]
-        return [*layout.row, *layout.col, layout.value, *weight]
+        extras = [at for at in (layout.weight, layout.time) if at is not None]
+        return [*layout.row, *layout.col, layout.value, *extras]
 
     @property
     def _titles(self) -> list[str]:

@@ -41,6 +41,7 @@ def read(
     value: Names | None = None,
     weight: str | int | None = None,
     *,
+    time: str | int | None = None,
     yes: Listed = None,
     no: Listed = None,
     missing: Listed = None,
@@ -62,7 +63,7 @@ def read(
             Several files are one data set. Text is unpacked if its name ends in .gz.
         row, col: The column, or columns, that make up each label. A wide table has no `col`.
         value: A long table's column of answers, or a list of a wide table's.
-        weight: A long table's column of weights.
+        weight, time: A long table's column of weights, and of numbers or dates.
         yes, no, missing, threshold, duplicates: As for `Observations`.
         layout, header: Needed only where the file could be read in two ways.
         ignore: Columns to leave out.
@@ -70,7 +71,7 @@ def read(
         sheet: A sheet's name or number, needed only where several hold a table.
     """
     request = Request(
-        listed(row), listed(col), listed(value), weight, listed(ignore), layout, header
+        listed(row), listed(col), listed(value), weight, listed(ignore), layout, header, time
     )
     coding = Coding.of(yes, no, missing, threshold)
     return read_files(find_files(path), request, coding, duplicates, Storage(encoding, sheet)).data
@@ -130,7 +131,9 @@ def _joined(parts: list[Part], coding: Coding) -> Cells:
             margins = row or by_position(height), col or by_position(width)
             each.append(wide_cells(*margins, part.values, coding, hint))
         elif row and col:
-            each.append(long_cells(row, col, part.values, coding, part.weight, part.place))
+            each.append(
+                long_cells(row, col, part.values, coding, part.weight, part.time, part.place)
+            )
     coding.require_one_no((part.name, part.values.distinct) for part in parts if len(parts) > 1)
     return Cells.joined(each)
 

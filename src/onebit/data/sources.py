@@ -26,6 +26,7 @@ def array_cells(
     weight: ArrayLike | None,
     shape: tuple[int, int] | None,
     coding: Coding,
+    time: ArrayLike | None = None,
 ) -> Cells:
     lists: list[Any] = [each if holds_text(each) else as_array(each) for each in (rows, cols, y)]
     shapes = [(len(each),) if holds_text(each) else each.shape for each in lists]
@@ -39,7 +40,7 @@ def array_cells(
     else:
         require_shape(shape)
         placed = list(map(_declared, map(as_array, lists[:2]), shape, ("row", "column")))
-    return long_cells(placed[0], placed[1], _values(lists[2]), coding, weight)
+    return long_cells(placed[0], placed[1], _values(lists[2]), coding, weight, time)
 
 
 def sparse_cells(matrix: Any, coding: Coding) -> Cells:
@@ -79,13 +80,19 @@ def matrix_cells(matrix: Any, row: Names | None, value: Names | None, coding: Co
 
 
 def frame_cells(
-    frame: Any, row: Names, col: Names, value: str | int, weight: str | int | None, coding: Coding
+    frame: Any,
+    row: Names,
+    col: Names,
+    value: str | int,
+    weight: str | int | None,
+    time: str | int | None,
+    coding: Coding,
 ) -> Cells:
     sides = [listed(names) or [""] for names in (row, col)]
-    _require_columns(frame, [*sides[0], *sides[1], value, *([] if weight is None else [weight])])
+    _require_columns(frame, [*sides[0], *sides[1], value, *listed(weight), *listed(time)])
     rows, cols = (label_column([encode(frame[name]) for name in names]) for names in sides)
-    weights = None if weight is None else frame[weight]
-    return long_cells(rows, cols, _values(frame[value]), coding, weights)
+    weights, times = (None if name is None else frame[name] for name in (weight, time))
+    return long_cells(rows, cols, _values(frame[value]), coding, weights, times)
 
 
 def listed(names: Names | None) -> list[str | int]:

@@ -3,7 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.kernels.compiling import kernel
+from onebit.kernels.compiling import inline, kernel
+
+
+@inline
+def _moments(
+    rows: NDArray[np.floating], row: np.uint32, cols: NDArray[np.floating], col: np.uint32
+) -> tuple[float, float]:
+    mean = variance = 0.0
+    for k in range(rows.shape[2]):
+        row_mean, row_variance = rows[row, 0, k], rows[row, 1, k]
+        col_mean, col_variance = cols[col, 0, k], cols[col, 1, k]
+        mean += row_mean * col_mean
+        variance += row_variance * (col_mean * col_mean + col_variance) + (
+            row_mean * row_mean * col_variance
+        )
+    return mean, variance
+
+
+@kernel
+def one_cell(
+    row_posterior: NDArray[np.floating], row: int, col_posterior: NDArray[np.floating], col: int
+) -> tuple[float, float]:
+    """The mean and the variance. A posterior has the shape (lines, 2, coordinates)."""
+    return _moments(row_posterior, np.uint32(row), col_posterior, np.uint32(col))
 
 
 @kernel
@@ -14,21 +37,10 @@ def cell_moments(
     cols: NDArray[np.int32],
     moments: NDArray[np.float64],
 ) -> None:
-    """Write means to `moments[0]` and variances to `moments[1]`.
-
-    A posterior has the shape (lines, 2, coordinates): means, then variances.
-    """
+    """Write means to `moments[0]` and variances to `moments[1]`."""
     for cell in range(len(rows)):
         row, col = np.uint32(rows[cell]), np.uint32(cols[cell])
-        mean = variance = 0.0
-        for k in range(row_posterior.shape[2]):
-            row_mean, row_variance = row_posterior[row, 0, k], row_posterior[row, 1, k]
-            col_mean, col_variance = col_posterior[col, 0, k], col_posterior[col, 1, k]
-            mean += row_mean * col_mean
-            variance += row_variance * (col_mean * col_mean + col_variance) + (
-                row_mean * row_mean * col_variance
-            )
-        moments[0, cell], moments[1, cell] = mean, variance
+        moments[0, cell], moments[1, cell] = _moments(row_posterior, row, col_posterior, col)
 
 
 @kernel

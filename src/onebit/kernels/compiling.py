@@ -11,7 +11,7 @@ import numba
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-# Kernels never allocate, so they run without Numba's reference counts and their atomic updates.
+# Kernels that allocate nothing run without Numba's reference counts and their atomic updates.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _FINGERPRINT = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
@@ -19,9 +19,20 @@ _FINGERPRINT = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
 
 def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile a function that Python calls."""
+    return _cached(function, _OPTIONS)
+
+
+def allocating_kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A kernel that makes its own arrays, where Python would take longer for that than the work."""
+    return _cached(function, _OPTIONS | {"_nrt": True})
+
+
+def _cached(
+    function: Callable[Arguments, Result], options: dict[str, Any]
+) -> Callable[Arguments, Result]:
     # Numba files its cache under this name, and would miss an edit to a callee in another file.
     function.__qualname__ += f"_{_FINGERPRINT:08x}"
-    compiled = numba.njit(function, nogil=True, **_OPTIONS)
+    compiled = numba.njit(function, nogil=True, **options)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         compiled.enable_caching()
     return cast("Callable[Arguments, Result]", compiled)

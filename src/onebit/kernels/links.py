@@ -14,11 +14,14 @@ from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk
 from onebit.kernels.memory import LANES, load, load_signs, store
 from onebit.kernels.special import exp_of_negative, hazard_excess, log
-from onebit.kernels.vector import Vector, absolute, filled, minimum, where_less
+from onebit.kernels.vector import Vector, absolute, filled, maximum, minimum, where_less
 
 LOGISTIC, PROBIT, SQUARED = range(3)
 LOGIT_BLUR = math.pi / 8  # sigmoid(x) is close to Phi(x * sqrt(LOGIT_BLUR))
 ROOT_TWO_PI = math.sqrt(2 * math.pi)
+# A badly wrong answer has a slope and no curvature, and would call for a step without end.
+LEAST_BEND = 0.25
+MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
 
 
 @inline
@@ -88,6 +91,29 @@ def steepen(margin: Vector, clarity: Vector, steepening: float) -> tuple[Vector,
 
 
 steepen_lanes = inline(steepen)
+
+
+@inline
+def blurred_terms(
+    link: int, sigma: float, steepening: float, chunk: Chunk, at: int, latent: Vector, scale: Vector
+) -> tuple[Vector, Vector, Vector]:
+    """`cell_terms` for an uncertain latent value. `scale` is 1 over the blurred link's scale."""
+    margin, steep, turn = steepen_lanes(scale * latent, sigma * scale, steepening)
+    loss, slope, bend = cell_terms(link, chunk, at, margin)
+    curvature = scale * scale * maximum(bend * steep * steep - slope * turn, 0.0)
+    return loss, scale * steep * slope, curvature
+
+
+@inline
+def gain_of(leverage: Vector) -> Vector:
+    return 1.0 / (1.0 - minimum(leverage, MAX_LEVERAGE))
+
+
+@inline
+def worth_of(trials: Vector, leverage: Vector) -> Vector:
+    """A cell's trials share its uncertainty, so like a cluster in a survey they count for less."""
+    correlation = minimum(math.pi / 2 * leverage, 1.0)
+    return trials / (1.0 + maximum(trials - 1.0, 0.0) * correlation)
 
 
 @kernel

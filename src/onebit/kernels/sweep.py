@@ -4,7 +4,6 @@ A posterior table holds two vectors for each line: its means, then its variances
 value is the dot product of its row and its column. docs/method.md gives the formulas.
 """
 
-import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 
 from onebit.kernels.compiling import inline, kernel
 from onebit.kernels.grouping import Chunk, partner_slot
-from onebit.kernels.links import LOGIT_BLUR, cell_terms, steepen_lanes
+from onebit.kernels.links import LEAST_BEND, LOGIT_BLUR, blurred_terms, gain_of, worth_of
 from onebit.kernels.memory import (
     LANES,
     Table,
@@ -30,7 +29,6 @@ from onebit.kernels.vector import (
     four_totals,
     keep_first,
     maximum,
-    minimum,
     sqrt,
     total,
 )
@@ -38,8 +36,6 @@ from onebit.kernels.vector import (
 Floats: TypeAlias = NDArray[np.float32]
 
 BATCH = 192  # observations, of several short lines or of part of a long one, that fit the cache
-LEAST_BEND = 0.25
-MAX_LEVERAGE = 0.8  # probit's can reach 1, where the Newton step for the score has no bound
 
 # The vectors of a prior table. The coefficients of the features, which give its mean, come last.
 PRECISION, FREE, COEFFICIENTS = range(3)
@@ -120,18 +116,6 @@ def _fetch_means(chunk: Chunk, begin: int, count: int, other: Table) -> None:
 
 
 @inline
-def _gain(leverage: Vector) -> Vector:
-    return 1.0 / (1.0 - minimum(leverage, MAX_LEVERAGE))
-
-
-@inline
-def _worth(trials: Vector, leverage: Vector) -> Vector:
-    """A cell's trials share its uncertainty, so like a cluster in a survey they count for less."""
-    correlation = minimum(math.pi / 2 * leverage, 1.0)
-    return trials / (1.0 + maximum(trials - 1.0, 0.0) * correlation)
-
-
-@inline
 def _find_cavities(chunk: Chunk, begin: int, count: int, settings: Settings, work: Work) -> None:
     """Each cell's latent value and variances without its own answer, and its link's scale."""
     for lane in range(0, count, LANES):
@@ -163,12 +147,11 @@ def _apply_link(
     for lane in range(0, count, LANES):
         _fetch_means(chunk, begin + ahead + lane, LANES, other)
         cavity, scale = load(stages, CAVITY + lane), load(stages, SCALE + lane)
-        clarity = settings.sigma * scale
-        margin, steep, turn = steepen_lanes(scale * cavity, clarity, settings.steepening)
-        loss, slope, bend = cell_terms(settings.link, chunk, begin + lane, margin)
-        curvature = scale * scale * maximum(bend * steep * steep - slope * turn, 0.0)
+        loss, slope, curvature = blurred_terms(
+            settings.link, settings.sigma, settings.steepening, chunk, begin + lane, cavity, scale
+        )
         store(stages, CELL_LOSS + lane, loss)
-        store(stages, SLOPE + lane, scale * steep * slope)
+        store(stages, SLOPE + lane, slope)
         store(stages, BEND + lane, curvature)
 
 
@@ -183,19 +166,18 @@ def _update_scores(
         curvature, scale = load(stages, BEND + lane), load(stages, SCALE + lane)
         from_line, from_partner = load(stages, FROM_LINE + lane), load(stages, FROM_PARTNER + lane)
         echo = from_line + from_partner
-        # A badly wrong answer has a slope and no curvature, and would call for a step without end.
         stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
         if len(chunk.trials):
             trials, variance = load(chunk.trials, at), echo + load(stages, FROM_BOTH + lane)
-            worth = _worth(trials / settings.dispersion, stiffness * variance)
+            worth = worth_of(trials / settings.dispersion, stiffness * variance)
             loss, slope = trials * loss, worth * slope
             curvature, stiffness = worth * curvature, worth * stiffness
             add_to(fit, SQUARED_SCORE, keep_first(slope * slope, left))
             add_to(fit, CURVATURE, keep_first(curvature, left))
 
-        score, gain = load(chunk.scores, at), _gain(curvature * echo)
-        drag = curvature * _gain(settings.partner_leverage * curvature * from_partner)
-        information = curvature * _gain(settings.line_leverage * curvature * from_line)
+        score, gain = load(chunk.scores, at), gain_of(curvature * echo)
+        drag = curvature * gain_of(settings.partner_leverage * curvature * from_partner)
+        information = curvature * gain_of(settings.line_leverage * curvature * from_line)
         store(chunk.scores, at, score + keep_first((slope - score) * gain, left))
         store(stages, DRAG + lane, drag)
         store(stages, INFORMATION + lane, information)

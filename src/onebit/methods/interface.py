@@ -29,13 +29,33 @@ class Progress(NamedTuple):
 Reporter: TypeAlias = Callable[[Progress], object]
 
 
+class Start(NamedTuple):
+    """An earlier fit, with its lines in the engine's order. One that it lacked has its prior."""
+
+    posteriors: Sequence[NDArray[np.floating]]
+    answered: Sequence[NDArray[np.bool_]]
+    link: Link
+    diagnostics: Diagnostics
+    summary: Summary
+    has_posterior: bool
+    growth: float  # by what factor the data have changed since its settings were chosen
+
+
+class Hints(NamedTuple):
+    """What is known besides the answers."""
+
+    features: Sequence[NDArray[np.float32] | None] = (None, None)  # a row for each line
+    start: Start | None = None
+
+
 class Estimate(NamedTuple):
-    """A fit without its labels. `model.side.Side` describes the posteriors."""
+    """A fit without its labels. `model.lines` describes the posteriors and the effects' tables."""
 
     posteriors: Sequence[NDArray[np.floating]]
     link: Link
     diagnostics: Diagnostics
-    summary: Summary = Summary()
+    summary: Summary
+    effects: Sequence[NDArray[np.floating] | None] = (None, None)
 
 
 @dataclass(frozen=True)
@@ -48,5 +68,7 @@ class Method(ABC):
         return np.float32
 
     @abstractmethod
-    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
+    def estimate(
+        self, engine: Engine, hints: Hints, rng: np.random.Generator, report: Reporter
+    ) -> Estimate:
         """Fit the engine's observations."""

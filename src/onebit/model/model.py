@@ -5,21 +5,26 @@ from __future__ import annotations
 import functools
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from onebit.data.labels import as_labels
+from onebit.data.observations import Observations
 from onebit.errors import InputError, require_between, require_choice, require_whole
-from onebit.kernels.cells import cell_moments
+from onebit.kernels.cells import cell_moments, one_cell
 from onebit.limits import require_memory, require_threads
 from onebit.links import Link
 from onebit.model import storage
-from onebit.model.axes import principal_axes
+from onebit.model.axes import Axes, principal_axes
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.folding import Folding, Replace, describe
+from onebit.model.lines import OFFSETS, VARIANCE, Lines
+from onebit.model.questions import information
 from onebit.model.ranking import Ranked, Ranking
-from onebit.model.side import OFFSETS, Side
+from onebit.model.side import Side
 from onebit.model.summary import Summary
 
 if TYPE_CHECKING:
@@ -27,11 +32,10 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from onebit.data.observations import Observations
-
 Floats: TypeAlias = NDArray[np.float64]
 Unknown: TypeAlias = Literal["error", "prior"]
 
+UNKNOWN = "error", "prior"
 BLOCK_CELLS = 2**17
 BYTES_PER_LISTED = 64
 
@@ -58,7 +62,7 @@ class Model:
     @property
     def rank(self) -> int:
         """The number of factors, not counting the offsets."""
-        return int(self.rows.posterior.shape[2]) - OFFSETS + self.summary.slope_rank
+        return int(self.rows.fitted.lines.posterior.shape[2]) - OFFSETS + self.summary.slope_rank
 
     @property
     def variance_share(self) -> float:
@@ -68,10 +72,15 @@ class Model:
     @functools.cached_property
     def has_posterior(self) -> bool:
         """Whether the method measured its own uncertainty, which `interval` needs."""
-        return bool(self.rows.posterior[-1, 1].any() or self.cols.posterior[-1, 1].any())
+        priors = (side.fitted.lines.posterior[-1] for side in (self.rows, self.cols))
+        return any(prior[VARIANCE].any() for prior in priors)
 
     def predict(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
         """The probability of a yes, for a cell sampled like the observed ones."""
+        row = self.rows.locate_one(rows)
+        if row and (col := self.cols.locate_one(cols)) and unknown in UNKNOWN:
+            probability = self._probability(*one_cell(row[0], row[1], col[0], col[1]))
+            return np.array([probability]) if row[2] or col[2] else probability
         return self._probability(*self._moments(rows, cols, unknown))
 
     def latent(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
@@ -83,11 +92,7 @@ class Model:
     ) -> tuple[Floats, Floats]:
         """A central credible interval for the probability, which always holds `predict`'s."""
         require_between("level", level, 0, 1)
-        if not self.has_posterior:
-            raise InputError(
-                "This model is a point estimate with no posterior, so it has no intervals. Fit "
-                "`onebit.Bayesian()`, the default, for them."
-            )
+        self._require_posterior("has no intervals")
         mean, variance = self._moments(rows, cols, unknown)
         widening = self.summary.widening + self.summary.size_doubt * mean**2
         reach = special.ndtri((1 + level) / 2) * np.sqrt(widening * variance)
@@ -145,10 +150,8 @@ class Model:
         """
         import pandas as pd
 
-        labels = (
-            self.rows.labels.values if rows is None else self.rows.labels.as_labels(rows).ravel()
-        )
-        listed = len(labels) * min(k, self.shape[1]) if isinstance(k, int) else 0
+        labels = self.rows.labels.values if rows is None else as_labels(rows).ravel()
+        listed = len(labels) * min(k, len(self.cols.labels)) if isinstance(k, int) else 0
         require_memory(BYTES_PER_LISTED * listed, f"Listing {listed:,} cells", "Ask for fewer.")
         parts = self.ranked(labels, k, candidates, exclude, unknown, threads)
         at, cols, probability = map(np.concatenate, zip(*parts, strict=True))
@@ -166,27 +169,102 @@ class Model:
     ) -> Iterator[Ranked]:
         """`top_k` in bounded memory, by positions. Bad input is refused before the first part."""
         require_whole("k", k, 1)
-        require_choice("unknown", unknown, ("error", "prior"))
+        require_choice("unknown", unknown, UNKNOWN)
         if threads is not None:
             require_threads(threads)
-        lines = self.rows.lines(rows, "row", use_prior=unknown == "prior").ravel()
-        chosen = np.arange(self.shape[1], dtype=np.int32)
-        if candidates is not None:
-            chosen = self.cols.labels.find(candidates)
-            if chosen.size and chosen.min() < 0:
-                raise self.cols.labels.unknown(
-                    candidates, chosen, "column", "Leave it out of `candidates`."
-                )
-        ranking = Ranking((self.rows, self.cols), self.link, self.variance_share, np.unique(chosen))
-        return ranking.best(lines, ranking.excluded(rows, exclude), int(k), threads)
+        posterior, lines = self.rows.locate(rows, use_prior=unknown == "prior")
+        ranking = self._ranking(candidates)
+        excluded = ranking.excluded(rows, exclude)
+        return ranking.best(posterior, lines.ravel(), excluded, int(k), threads)
 
-    def row_table(self) -> pd.DataFrame:
-        """Each row's `offset` and its factors `factor1`, ... on principal axes, by label."""
-        return _table(self.rows, principal_axes(self.rows, self.cols, self.rank)[0])
+    def next_questions(
+        self,
+        row: Any,
+        k: int = 1,
+        candidates: ArrayLike | None = None,
+        *,
+        exclude: Observations | None = None,
+        unknown: Unknown = "error",
+    ) -> pd.DataFrame:
+        """The `k` columns whose answers would each tell most about a row, best first.
 
-    def col_table(self) -> pd.DataFrame:
-        """Each column's `offset` and its factors, on the same axes as `row_table`."""
-        return _table(self.cols, principal_axes(self.rows, self.cols, self.rank)[1])
+        The frame has `col`, `probability` and `information`, in nats. A model holds no answers, so
+        pass those that the row has given in `exclude`. The other arguments are as for `top_k`.
+        """
+        import pandas as pd
+
+        require_whole("k", k, 1)
+        require_choice("unknown", unknown, UNKNOWN)
+        self._require_posterior("cannot tell what it does not know")
+        posterior, lines = self.rows.locate([row], use_prior=unknown == "prior")
+        if lines.size != 1:
+            raise InputError("Give one row's label.")
+        cols = self._ranking(candidates).allowed([row], exclude)
+        told = information(posterior[lines.item()], self.cols.posterior[cols], self.link)
+        best = _largest(told, k)
+        labels = self.cols.labels.values[cols[best]]
+        columns = {"col": labels, "probability": self.predict([row], labels, unknown)}
+        return pd.DataFrame(columns | {"information": told[best]}, copy=False)
+
+    def fold_in(
+        self,
+        new_data: Observations | Any | None,
+        replace: Replace = False,
+        *,
+        row_features: Any = None,
+        col_features: Any = None,
+        threads: int | None = None,
+    ) -> Model:
+        """A model that also knows the new rows and columns of `new_data`. The others do not move.
+
+        Args:
+            new_data: `Observations`, or anything that `Observations.from_matrix` takes. `None`
+                adds labels by their features alone.
+            replace: An answer of a known row to a known column is an error, unless this is `True`
+                to rescore such rows, or "cols" for the columns. They then rest on `new_data` alone.
+            row_features, col_features: For the new labels, if the model was fitted with such.
+            threads: One for each core by default.
+        """
+        sides = [self.rows, self.cols]
+        described: list[Lines | None] = [None, None]
+        if threads is not None:
+            require_threads(threads)
+        if row_features is not None or col_features is not None:
+            for axis, given in enumerate((row_features, col_features)):
+                if given is not None:
+                    sides[axis], described[axis] = describe(sides[axis], given)
+        elif new_data is None:
+            raise InputError("Give answers, or features, to fold in.")
+        if new_data is not None:
+            if not isinstance(new_data, Observations):
+                new_data = Observations.from_matrix(new_data)
+            sides = self._folding.fold(sides, new_data, replace, described, threads)
+        # A copy shares what is cached, all of which is of the fitted lines alone.
+        model = object.__new__(Model)
+        vars(model).update(vars(self), rows=sides[0], cols=sides[1])
+        return model
+
+    def row_table(self, *, standard_errors: bool = True) -> pd.DataFrame:
+        """Each row's `offset` and its factors `factor1`, ... on principal axes, by label.
+
+        If the method has a posterior, `offset_se`, `factor1_se`, ... follow.
+        """
+        return self._table(self.rows, standard_errors)
+
+    def col_table(self, *, standard_errors: bool = True) -> pd.DataFrame:
+        """Like `row_table`, for the columns and on the same axes."""
+        return self._table(self.cols, standard_errors)
+
+    def similar_rows(self, row: Any, k: int = 10) -> pd.DataFrame:
+        """The `k` other rows most like this one, as a frame of `row` and `similarity`.
+
+        That is the correlation of their latent values less offsets, and nearer 0 if one is unsure.
+        """
+        return self._similar(self.rows, "row", row, k)
+
+    def similar_cols(self, col: Any, k: int = 10) -> pd.DataFrame:
+        """Like `similar_rows`, as a frame of `col` and `similarity`."""
+        return self._similar(self.cols, "col", col, k)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. If that fails, an earlier file of that name stays whole."""
@@ -199,13 +277,58 @@ class Model:
             f"{ending} after {self.diagnostics.iterations} iterations>"
         )
 
-    def _probability(self, mean: Floats, variance: Floats) -> Floats:
+    def _probability(self, mean: Floats | float, variance: Floats | float) -> Floats:
         return self.link.probability(mean, self.variance_share * variance)
 
+    def _require_posterior(self, lack: str) -> None:
+        if not self.has_posterior:
+            raise InputError(
+                f"This model is a point estimate with no posterior, so it {lack}. Fit "
+                "`onebit.Bayesian()`, the default."
+            )
+
+    @functools.cached_property
+    def _folding(self) -> Folding:
+        return Folding(self.link, self.summary, has_posterior=self.has_posterior)
+
+    @functools.cached_property
+    def _axes(self) -> tuple[Axes, Axes]:
+        return principal_axes(self.rows.fitted.lines, self.cols.fitted.lines, self.rank)
+
+    def _table(self, side: Side, standard_errors: bool) -> pd.DataFrame:
+        widening = self.summary.widening, self.summary.size_doubt
+        with_errors = standard_errors and self.has_posterior
+        return self._axes[side.fitted.axis].table(side.whole, widening if with_errors else None)
+
+    def _similar(self, side: Side, name: str, label: Any, k: int) -> pd.DataFrame:
+        import pandas as pd
+
+        require_whole("k", k, 1)
+        if self.rank == 0:
+            raise InputError(
+                "This model has no factors, so its lines differ only in their offsets."
+            )
+        place = side.positions([label], "Fold it in first.")
+        if place.size != 1:
+            raise InputError("Give one label.")
+        directions = side.remember(Axes.directions, self._axes[side.fitted.axis], side.whole)
+        similarity = directions @ directions[place.item()]
+        similarity[place.item()] = -np.inf
+        best = _largest(similarity, min(k, len(similarity) - 1))
+        columns = {name: side.labels.values[best], "similarity": similarity[best].astype(float)}
+        return pd.DataFrame(columns, copy=False)
+
+    def _ranking(self, candidates: ArrayLike | None) -> Ranking:
+        shared = self.cols.whole, self.link, self.variance_share
+        if candidates is None:
+            return self.cols.remember(Ranking, *shared, None)
+        chosen = self.cols.positions(candidates, "Leave it out of `candidates`.")
+        return Ranking(*shared, np.unique(chosen))
+
     def _moments(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown) -> tuple[Floats, Floats]:
-        require_choice("unknown", unknown, ("error", "prior"))
-        row_lines = self.rows.lines(rows, "row", use_prior=unknown == "prior")
-        col_lines = self.cols.lines(cols, "column", use_prior=unknown == "prior")
+        require_choice("unknown", unknown, UNKNOWN)
+        row_posterior, row_lines = self.rows.locate(rows, use_prior=unknown == "prior")
+        col_posterior, col_lines = self.cols.locate(cols, use_prior=unknown == "prior")
         if row_lines.shape != col_lines.shape:
             try:
                 row_lines, col_lines = map(np.array, np.broadcast_arrays(row_lines, col_lines))
@@ -215,8 +338,7 @@ class Model:
                     f"{col_lines.shape}."
                 ) from None
         moments = np.empty((2, row_lines.size))
-        posteriors = self.rows.posterior, self.cols.posterior
-        cell_moments(*posteriors, row_lines.ravel(), col_lines.ravel(), moments)
+        cell_moments(row_posterior, col_posterior, row_lines.ravel(), col_lines.ravel(), moments)
         mean, variance = moments.reshape(2, *row_lines.shape)
         return mean, variance
 
@@ -226,8 +348,8 @@ def load(path: str | os.PathLike[str]) -> Model:
     return Model(*storage.read(path))
 
 
-def _table(side: Side, values: Floats) -> pd.DataFrame:
-    import pandas as pd
-
-    names = ["offset", *(f"factor{number}" for number in range(1, values.shape[1]))]
-    return pd.DataFrame(values, side.labels.values, names)
+def _largest(values: NDArray[np.floating], k: int) -> NDArray[np.intp]:
+    """The places of the `k` largest, in order. Of equal ones the first wins."""
+    least = np.partition(values, -k)[-k] if 0 < k < len(values) else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:k]]

@@ -13,7 +13,7 @@ from onebit.kernels import ranking
 from onebit.kernels.cells import cell_moments
 from onebit.kernels.memory import LANES, aligned_zeros
 from onebit.links import Link
-from onebit.model.side import Side
+from onebit.model.lines import Lines
 from onebit.workers import start_workers
 
 SPARE = 4  # kept past k, since single precision picks and double precision orders
@@ -37,19 +37,22 @@ class Excluded(NamedTuple):
 
 
 class Ranking:
-    """Ranks some of a model's columns: the `candidates`, which are sorted and distinct."""
+    """Ranks some of a model's columns: the `candidates`, sorted and distinct, or all."""
 
     def __init__(
         self,
-        sides: tuple[Side, Side],
+        cols: Lines,
         link: Link,
         variance_share: float,
-        candidates: NDArray[np.int32],
+        candidates: NDArray[np.int32] | None,
     ) -> None:
-        self._sides, self._link, self._share = sides, link, variance_share
+        candidates = (
+            np.arange(len(cols.labels), dtype=np.int32) if candidates is None else candidates
+        )
+        self._cols, self._link, self._share = cols, link, variance_share
         self._candidates = candidates
-        means, variances = sides[1].posterior[candidates].transpose(1, 0, 2)
-        self._cols = ranking.Columns(len(candidates), _in_groups(means), _in_groups(variances))
+        means, variances = cols.posterior[candidates].transpose(1, 0, 2)
+        self._grouped = ranking.Columns(len(candidates), _in_groups(means), _in_groups(variances))
         self._largest = np.stack([means**2, variances]).max(axis=1, initial=0)
 
     def excluded(self, rows: ArrayLike, seen: Observations | None) -> Excluded:
@@ -61,7 +64,7 @@ class Ranking:
             raise InputError(
                 f"`exclude` must be Observations or None, not a {type(seen).__name__}."
             )
-        labels, count = self._sides[1].labels, max(len(self._candidates), 1)
+        labels, count = self._cols.labels, max(len(self._candidates), 1)
         cols = labels.find(seen.col_labels.values)
         if len(seen) and cols.max() < 0:
             raise InputError("The model knows none of the columns of `exclude`. Is it transposed?")
@@ -78,10 +81,19 @@ class Ranking:
         begins, ends = np.searchsorted(keys, [firsts, firsts + count])
         return Excluded(begins, ends, (keys % count).astype(np.int32))
 
+    def allowed(self, row: ArrayLike, seen: Observations | None) -> NDArray[np.int32]:
+        """The candidates that are not excluded for one row."""
+        return np.delete(self._candidates, self.excluded(row, seen).places)
+
     def best(
-        self, rows: NDArray[np.int32], excluded: Excluded, k: int, threads: int | None
+        self,
+        posterior: NDArray[np.floating],
+        rows: NDArray[np.int32],
+        excluded: Excluded,
+        k: int,
+        threads: int | None,
     ) -> Iterator[Ranked]:
-        """For the rows at these positions in the model."""
+        """For the rows at these places in the posterior."""
         places = max(1, min(k + SPARE, len(self._candidates)))
         height = max(1, PLACES_AT_ONCE // places)
         step = min(ROWS_IN_A_TASK, height)
@@ -89,32 +101,36 @@ class Ranking:
         def rank(first: int, _worker: int) -> Ranked:
             some = slice(first, first + step)
             own = excluded._replace(begins=excluded.begins[some], ends=excluded.ends[some])
-            ranked = self._rank(rows[some], own, k, places)
+            ranked = self._rank(posterior[rows[some]], own, k, places)
             return ranked._replace(rows=first + ranked.rows)
 
         firsts, tasks = range(0, max(len(rows), 1), step), height // step
         for done in range(0, len(firsts), tasks):
+            if len(firsts) == 1:  # starting threads would take longer
+                yield rank(0, 0)
+                return
             with start_workers(threads) as workers:
                 parts = workers.map(rank, firsts[done : done + tasks])
             yield Ranked(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _rank(self, rows: NDArray[np.int32], excluded: Excluded, k: int, places: int) -> Ranked:
+    def _rank(self, rows: NDArray[np.floating], excluded: Excluded, k: int, places: int) -> Ranked:
         margins = np.full((len(rows), places), -np.inf, np.float32)
         best, spare = np.zeros(margins.shape, np.int32), np.zeros(LANES, np.float32)
         scaled = self._scaled(rows, excluded)
-        ranking.keep_best(scaled, self._cols, self._link.steepening, margins, best, spare)
+        ranking.keep_best(scaled, self._grouped, self._link.steepening, margins, best, spare)
 
         at, place = np.nonzero(margins > -np.inf)
         cols, moments = self._candidates[best[at, place]], np.empty((2, len(at)))
-        cell_moments(self._sides[0].posterior, self._sides[1].posterior, rows[at], cols, moments)
+        rows.setflags(write=False)  # as in a model, or the kernel would be compiled again
+        cell_moments(rows, self._cols.posterior, at.astype(np.int32), cols, moments)
         probability = self._link.probability(moments[0], self._share * moments[1])
         # Where probabilities are the same, as when they are clipped, margins may still differ.
         order = np.lexsort((cols, -margins[at, place], -probability, at))
         order = order[np.arange(len(at)) - np.searchsorted(at, at) < k]
         return Ranked(at[order], cols[order], probability[order])
 
-    def _scaled(self, rows: NDArray[np.int32], excluded: Excluded) -> ranking.Rows:
-        means, variances = self._sides[0].posterior[rows].transpose(1, 0, 2)
+    def _scaled(self, rows: NDArray[np.floating], excluded: Excluded) -> ranking.Rows:
+        means, variances = rows.transpose(1, 0, 2)
         blurs = np.stack([variances, variances + means**2], axis=1)
         blurs *= self._link.blur * self._share / self._link.sigma**2
         most_spread = np.sqrt(1 + (blurs * self._largest).sum(axis=(1, 2)))

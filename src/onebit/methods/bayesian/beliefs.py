@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from onebit.engines.interface import Array, Engine
 from onebit.kernels import sweep
 from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
+from onebit.model.lines import MEAN, VARIANCE
 
-MEAN, VARIANCE = range(2)
 NARROWEST = 16
 
 # A gamma prior on each precision, worth half a line with a variance of 0.16.
@@ -95,12 +95,12 @@ class Beliefs:
         np.copyto(precision, learned, where=self.prior[FREE] > 0)
 
         if len(ridge) > 1:
-            self._learn_ridges(share / (share + ridge), precision * coefficients**2)
+            self._learn_ridges(share / (share + ridge), precision * coefficients**2, RIDGE_STEP)
 
-    def _learn_ridges(self, determined: Array, sizes: Array) -> None:
+    def _learn_ridges(self, determined: Array, sizes: Array, step: float) -> None:
         """MacKay's step for each feature's ridge switches off those that explain nothing."""
         wanted = STRICTNESS * determined.sum(axis=1) / (sizes.sum(axis=1) + 1e-12)
-        stepped = self.ridge * (wanted[:, None] / self.ridge) ** RIDGE_STEP
+        stepped = self.ridge * (wanted[:, None] / self.ridge) ** step
         self.ridge = np.minimum(np.maximum(stepped, LEAST_RIDGE), 1e9)
 
     def signal(self, *, with_mean: bool) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -165,11 +165,37 @@ class Beliefs:
         twin.posterior[:], twin.prior[:] = self.posterior, self.prior
         return twin
 
-    def with_prior_line(self, used: int) -> NDArray[np.float32]:
-        """The first `used` coordinates, and one more line: the prior, which empty lines get too."""
-        prior, empty = self.prior[:, :used], np.append(~self.observed, True)
-        lines = np.empty((len(empty), 2, used), np.float32)
-        lines[:-1] = self.posterior[..., :used]
-        lines[empty, MEAN] = prior[COEFFICIENTS]
-        lines[empty, VARIANCE] = prior[FREE] / prior[PRECISION]
-        return lines
+    def resume(self, lines: NDArray[np.floating], answered: NDArray[np.bool_]) -> None:
+        """Take over an earlier fit's lines, and find the prior under which they were fitted."""
+        used, free = lines.shape[2], lines[-1, VARIANCE] > 0
+        self.posterior[..., :used], self.prior[FREE, :used] = lines[:-1], free
+        known = self.observed & answered
+        means, features = lines[:-1][known, MEAN], self.features[known]
+        gram, products = features.T @ features, features.T @ means
+        variance = lines[:-1][known, VARIANCE].mean(axis=0)
+        self.ridge[:] = LEAST_RIDGE
+        for _ in range(2):  # the first fit shows how much each feature is worth
+            fitted = np.linalg.solve(gram + np.diag(np.append(0, self.ridge[1:])), products)
+            spread = ((means - features @ fitted.astype(np.float32)) ** 2).mean(axis=0) + variance
+            share = len(means) * (1 - variance[free] / spread[free])
+            sizes = fitted[:, free] ** 2 / spread[free]
+            self._learn_ridges(share / (share + self.ridge), sizes, 1)
+        np.copyto(self.prior[COEFFICIENTS:, :used], fitted, where=free)
+        np.divide(1, spread, out=self.prior[PRECISION, :used], where=free)
+
+    def finished(self, used: int, components: int) -> NDArray[np.float32]:
+        """The first `used` coordinates, and then the prior, which empty lines get too.
+
+        More lines follow it: the prior at one unit of each of the first `components` features.
+        """
+        prior, lines = self.prior[:, :used], len(self.observed)
+        result = np.empty((lines + 1 + components, 2, used), np.float32)
+        result[:lines] = self.posterior[..., :used]
+        empty = np.append(~self.observed, np.ones(1 + components, bool))
+        result[empty] = prior[COEFFICIENTS], prior[FREE] / prior[PRECISION]
+        result[lines + 1 :, MEAN] += prior[COEFFICIENTS + 1 :][:components]
+        return result
+
+    def explained(self, used: int, first: int) -> NDArray[np.float32]:
+        """The variance of each coordinate that the features after the `first` account for."""
+        return np.asarray((self.prior[COEFFICIENTS + 1 + first :, :used] ** 2).sum(axis=0))

@@ -8,25 +8,41 @@ passes messages from the columns to the rows and back.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from onebit.engines.interface import Engine
+from onebit.engines.interface import AXES, Array, Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.links import Link, Logistic, require_link
+from onebit.methods.bayesian.covariates import Covariates, choose_covariates
 from onebit.methods.bayesian.factorisation import Factorisation
 from onebit.methods.bayesian.monitor import Monitor
-from onebit.methods.bayesian.pattern import constant_features, pattern_features
+from onebit.methods.bayesian.pattern import pattern_vectors, with_pattern
 from onebit.methods.bayesian.rank import RankSearch
 from onebit.methods.bayesian.slopes import settle_slopes
-from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
+from onebit.methods.interface import (
+    OFFSET_AXES,
+    Estimate,
+    Hints,
+    Method,
+    Offsets,
+    Progress,
+    Reporter,
+    Start,
+)
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.lines import MEAN, OFFSETS, VARIANCE
 from onebit.model.summary import Summary
 
 LARGEST_RANK = 254
 MOMENTUM = 0.78
+MOST_GROWTH = 1.3  # of the data, for an earlier model's rank to be kept
+MOST_LOSS_CHANGE = 0.02  # past which it was a model of other answers
+# Up to this growth, the first sweeps mostly take up the new answers and leave little to settle. So
+# the less of it there is, the looser the stopping rule, up to this many times.
+SMALL_GROWTH, LOOSEST = 0.22, 4.0
 WIDENING, SIZE_DOUBT = 1.06, 0.04  # as in `Summary`, for logits; measured in simulations
 
 
@@ -61,10 +77,42 @@ class Bayesian(Method):
         require_between("tol", self.tol, 0, 1)
         require_whole("max_sweeps", self.max_sweeps, 1)
 
-    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
-        state = self._start(engine, rng)
-        ranks = RankSearch(state, None if self.rank is None else int(self.rank), rng)
-        monitor = Monitor(state, rng)
+    def estimate(
+        self, engine: Engine, hints: Hints, rng: np.random.Generator, report: Reporter
+    ) -> Estimate:
+        if (start := hints.start) and self._can_resume(start):
+            covariates = choose_covariates(engine, hints.features, start.posteriors, start.answered)
+            resumed = self._fit(engine, covariates, start, rng, report)
+            if abs(resumed.diagnostics.objective - start.diagnostics.objective) < MOST_LOSS_CHANGE:
+                return resumed
+        # Side features are tested on a fit without them, and if any passes it is done again.
+        observed = [counts > 0 for counts in engine.counts]
+        plain = self._fit(
+            engine, list(map(Covariates, hints.features, observed)), None, rng, report
+        )
+        covariates = choose_covariates(engine, hints.features, plain.posteriors, observed)
+        if any(side.components for side in covariates):
+            return self._fit(engine, covariates, None, rng, report)
+        return plain
+
+    def _fit(
+        self,
+        engine: Engine,
+        covariates: list[Covariates],
+        start: Start | None,
+        rng: np.random.Generator,
+        report: Reporter,
+    ) -> Estimate:
+        engine.forget_scores()
+        searched = self.pattern and not (start and start.summary.random_pattern)
+        vectors = pattern_vectors(engine, rng) if searched else None
+        state = self._start(engine, covariates, vectors, start)
+        fixed = state.rank if start else self.rank
+        ranks = RankSearch(state, None if fixed is None else int(fixed), rng)
+        tol = self.tol * (
+            min(max(SMALL_GROWTH / max(start.growth - 1, 1e-9), 1), LOOSEST) if start else 1
+        )
+        monitor = Monitor(state, rng, resumed=start is not None)
         last_sound = state.copy()
         history: list[float] = []
         converged = False
@@ -82,7 +130,7 @@ class Bayesian(Method):
             report(Progress(len(history), state.rank, loss, self._share_done(monitor.change)))
 
             rank = state.rank
-            if ranks.prune(state, still=monitor.change < self.tol):
+            if ranks.prune(state, still=monitor.change < tol):
                 monitor.rebase(state)
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
@@ -94,31 +142,82 @@ class Bayesian(Method):
 
         del state  # finishing needs the memory
         diagnostics = Diagnostics(converged, len(history), history[-1], None, tuple(history))
-        return self._finish(last_sound, ranks, diagnostics)
+        estimate = self._finish(
+            last_sound, covariates, ranks, diagnostics, start.summary if start else None
+        )
+        summary = replace(estimate.summary, random_pattern=bool(self.pattern and not vectors))
+        return estimate._replace(summary=summary)
 
-    def _start(self, engine: Engine, rng: np.random.Generator) -> Factorisation:
-        """The offsets alone, whose residuals show where the factors lie."""
+    def _can_resume(self, start: Start) -> bool:
+        """Whether an earlier model has the coordinates that this one would learn."""
+        if not start.has_posterior:
+            raise InputError("The default method can only `start` from a model of its own.")
+        free = [(side[-1, VARIANCE, :OFFSETS] > 0).tolist() for side in start.posteriors]
+        offsets = [axis in OFFSET_AXES[self.offsets] for axis in AXES]
+        wanted = [
+            [has and (at == axis or self.rank is None) for at, has in enumerate(offsets)]
+            for axis in AXES
+        ]
+        same_rank = self.rank == start.posteriors[0].shape[2] - OFFSETS
+        # Free slopes show that its rank was chosen. Without offsets there are none to show it.
+        chosen = any(offsets) or start.summary.method == repr(self)
+        searched = chosen and start.growth <= MOST_GROWTH
+        return free == wanted and (searched if self.rank is None else same_rank)
+
+    def _start(
+        self,
+        engine: Engine,
+        covariates: list[Covariates],
+        vectors: list[Array] | None,
+        start: Start | None,
+    ) -> Factorisation:
+        """An earlier fit, or else the offsets alone, whose residuals show where the factors lie."""
         shorter_side = min(len(counts) for counts in engine.counts)
         if self.rank is not None and self.rank > shorter_side:
             raise InputError(f"`rank` cannot pass {shorter_side}, the table's shorter side.")
-        features = pattern_features(engine, rng) if self.pattern else constant_features(engine)
+        features = [side.features for side in covariates]
+        if self.pattern:
+            features = with_pattern(engine, features, vectors)
         state = Factorisation(engine, self.link, self.offsets, features)
+        if start:
+            state.resume(start)
+            return state
         state.sweep(1.0)
         if self.rank is None:  # a slope can add to the rank, and a given rank is kept exactly
             state.release_slopes()
         state.sweep(1.0)
         return state
 
-    def _finish(self, state: Factorisation, ranks: RankSearch, ended: Diagnostics) -> Estimate:
-        posteriors = state.posteriors(self.link)
+    def _finish(
+        self,
+        state: Factorisation,
+        covariates: list[Covariates],
+        ranks: RankSearch,
+        ended: Diagnostics,
+        kept: Summary | None,
+    ) -> Estimate:
+        state.scale(self.link.sigma / state.link.sigma)  # from logits
+        used, sides = OFFSETS + state.rank, list(zip(state.sides, covariates, strict=True))
+        tables = [side.finished(used, given.components) for side, given in sides]
         observed = [side.observed for side in state.sides]
         summary = Summary(
-            variance_share=state.variance_share,
+            variance_share=(kept or state).variance_share,
             widening=WIDENING,
             size_doubt=SIZE_DOUBT * (state.link.sigma / self.link.sigma) ** 2,
-            slope_rank=settle_slopes(posteriors, observed, ranks.least_slope_effect),
+            slope_rank=settle_slopes(tables, observed, ranks.least_slope_effect),
+            dispersion=state.dispersion,
+            chosen_on=kept.chosen_on if kept else int(state.engine.counts[0].sum()),
         )
-        return Estimate(posteriors, self.link, ended, summary)
+        posteriors, effects = [], []
+        for table, (side, given) in zip(tables, sides, strict=True):
+            lines, units = np.split(table, [len(side.observed) + 1])
+            prior = lines[-1].copy()
+            # Of a line with no answers the pattern says nothing, so what it explains is in doubt.
+            left = prior[VARIANCE] + side.explained(used, given.components)
+            effects.append(given.effects(units[:, MEAN] - prior[MEAN], left))
+            lines[np.append(~side.observed, True), VARIANCE] += side.explained(used, 0)
+            posteriors.append(lines)
+        return Estimate(posteriors, self.link, ended, summary, effects)
 
     def _share_done(self, change: float) -> float:
         """The change falls about geometrically, from near 0.1 to `tol`."""

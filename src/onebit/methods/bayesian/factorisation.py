@@ -11,11 +11,11 @@ from onebit.engines.interface import AXES, Array, Engine
 from onebit.kernels import sweep
 from onebit.kernels.cells import cell_moments
 from onebit.links import Link, Logistic
-from onebit.methods.bayesian.beliefs import NARROWEST, VARIANCE, Beliefs
+from onebit.methods.bayesian.beliefs import NARROWEST, Beliefs
 from onebit.methods.bayesian.corrections import corrections
-from onebit.methods.interface import OFFSET_AXES, Offsets
+from onebit.methods.interface import OFFSET_AXES, Offsets, Start
 from onebit.methods.spectral import spectrum
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS, VARIANCE
 
 SHAKEN_SWEEPS = 3
 VARIANCE_STEP = 0.75  # undamped, nearly separable votes oscillate
@@ -78,6 +78,16 @@ class Factorisation:
         if self.rank and self._since_growth > 1:  # the first sweep's scores were stale
             self._step_scale()
         return loss / (2 * self.engine.trials)
+
+    def resume(self, start: Start) -> None:
+        """Go on from an earlier fit."""
+        used = start.posteriors[0].shape[2]
+        self.rank, self.dispersion = used - OFFSETS, start.summary.dispersion
+        self._scale_step = SCALE_FADE**start.diagnostics.iterations
+        self._keep(np.arange(OFFSETS), used)
+        for side, lines, answered in zip(self.sides, start.posteriors, start.answered, strict=True):
+            side.resume(lines, answered)
+        self.scale(math.sqrt(start.link.blur / Logistic.blur) / start.link.sigma)
 
     def release_slopes(self) -> None:
         """Let each line learn how strongly it responds to its partners' offsets."""
@@ -143,11 +153,6 @@ class Factorisation:
         pairs = zip(self.sides, earlier.sides, strict=True)
         ahead.sides = [side.extrapolated(before, momentum) for side, before in pairs]
         return ahead
-
-    def posteriors(self, link: Link) -> list[Array]:
-        """Finish: the two posteriors, moved from logits to the scale of the user's link."""
-        self.scale(link.sigma / self.link.sigma)
-        return [side.with_prior_line(OFFSETS + self.rank) for side in self.sides]
 
     def copy(self) -> Self:
         twin = copy.copy(self)

@@ -18,7 +18,8 @@ SWINGING, DRIFTING, STEADY = -0.65, 0.1, 0.8
 
 
 class Monitor:
-    def __init__(self, state: Factorisation, rng: np.random.Generator) -> None:
+    def __init__(self, state: Factorisation, rng: np.random.Generator, *, resumed: bool) -> None:
+        self._fastest_fall = 0.0 if resumed else FASTEST_FALL  # new answers are taken up at once
         # Busy lines are probed as often as they answer, whatever the order of the input.
         self._rows, self._cols = (
             rng.choice(len(counts), PROBES, p=counts / counts.sum()).astype(np.int32)
@@ -62,7 +63,7 @@ class Monitor:
         rate = float(self._predicted.mean())
         spread = 2 * math.sqrt(max(rate * (1 - rate), 1e-6))
         change = math.sqrt(move @ move / PROBES) / spread / self.step
-        self.change, self._measured = max(change, FASTEST_FALL * self._measured), change
+        self.change, self._measured = max(change, self._fastest_fall * self._measured), change
 
         lengths = math.sqrt((move @ move) * (earlier_move @ earlier_move))
         self._cosine = float(move @ earlier_move) / lengths if lengths else 0.0

@@ -14,32 +14,32 @@ PARTNERS_PER_VECTOR = 6
 NOISE_MARGIN = 1.05
 
 
-def constant_features(engine: Engine) -> list[Array]:
-    return [np.ones((len(counts), 1), np.float32) for counts in engine.counts]
-
-
-def pattern_features(engine: Engine, rng: np.random.Generator) -> list[Array]:
-    """For each side: a constant, the log of the count, and singular vectors of the mask.
-
-    They are uncorrelated and standardised. All but the constant are zero for an empty line.
-    """
+def pattern_vectors(engine: Engine, rng: np.random.Generator) -> list[Array] | None:
+    """Each side's singular vectors of the mask, or `None` if it is like a random one."""
     # With few partners the vectors would spell out which cells a line has, and a cell that is
     # asked about is never among them: the features would differ between fitting and predicting.
     fewest = min(int(np.count_nonzero(counts)) for counts in engine.counts)
     used = min(MOST_VECTORS, fewest // PARTNERS_PER_VECTOR)
     noise = NOISE_MARGIN * _noise_edge(engine)
     values, vectors = spectrum(engine, width_for(used), rng, by_scores=False, noise=noise)
-    # A mask like a random one has nothing to tell. In any other, even the faint vectors help.
-    used *= bool(values[1] > noise)
-    features = constant_features(engine)
-    for axis in AXES:
-        counts = engine.counts[axis]
-        # A sum over the line's partners, divided by the root of their number, as in SVD++.
-        evened = vectors[axis][:, :used] * np.sqrt((counts + counts.mean()) / (counts + 1))[:, None]
-        features[axis] = _whitened(
-            np.column_stack([features[axis], np.log1p(counts), evened]), counts > 0
-        )
-    return features
+    # In a mask that has anything to tell, even the faint vectors help.
+    return [side[:, :used] for side in vectors] if values[1] > noise else None
+
+
+def with_pattern(engine: Engine, features: list[Array], vectors: list[Array] | None) -> list[Array]:
+    """Each side's features, followed by the log of the count and by the mask's vectors.
+
+    They are uncorrelated and standardised. All but the constant are zero for an empty line.
+    """
+    result = []
+    for axis, counts in enumerate(engine.counts):
+        columns = [features[axis], np.log1p(counts)]
+        if vectors:  # a sum over the line's partners, over the root of their number, as in SVD++
+            columns.append(
+                vectors[axis] * np.sqrt((counts + counts.mean()) / (counts + 1))[:, None]
+            )
+        result.append(_whitened(np.column_stack(columns), counts > 0))
+    return result
 
 
 def _whitened(raw: Array, observed: NDArray[np.bool_]) -> Array:

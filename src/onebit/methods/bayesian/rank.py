@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from onebit.methods.bayesian.beliefs import NARROWEST
 from onebit.methods.bayesian.factorisation import Factorisation
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 MOST_CHOSEN = 128 - OFFSETS
 STRONG_EVIDENCE, SURE_EVIDENCE = 3.0, 10.0  # nats; noise can reach the first, but hardly the second
@@ -48,7 +48,7 @@ class RankSearch:
         `still` says that the predictions have stopped moving.
         """
         if self._fixed:
-            self.settled = still
+            self.settled, self._evidence = still, state.evidence()
             return False
         evidence, earlier = state.evidence(), self._evidence
         strong, sinking = evidence > STRONG_EVIDENCE, evidence < SINKING * earlier
@@ -71,7 +71,7 @@ class RankSearch:
         return weakest if weakest >= FAINT_EVIDENCE else 0.0
 
     def _grow(self, state: Factorisation, rank: int, start: tuple[float, float]) -> None:
-        if rank:
+        if rank > state.rank:
             state.add_factors(rank, *start, self._rng)
         self._evidence = np.zeros(rank)
 

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.engines.interface import AXES
-from onebit.methods.bayesian.beliefs import MEAN, VARIANCE
-from onebit.model.side import OFFSETS
+from onebit.model.lines import MEAN, OFFSETS, VARIANCE
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -24,8 +23,8 @@ def settle_slopes(
 ) -> int:
     """Count the slopes that add a dimension, and edit the others so that they add none.
 
-    The posteriors are finished ones, whose last line is the prior. If `least_effect` is zero, no
-    slope is tested.
+    The posteriors are finished ones, whose last line has the prior's variance. If `least_effect`
+    is zero, no slope is tested.
     """
     added, lift = 0, np.zeros(posteriors[0].shape[2], np.float32)
     for axis in AXES:

@@ -8,14 +8,25 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from onebit.engines.interface import Engine
-from onebit.errors import require_between, require_choice, require_whole
+from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.links import Link, Logistic, require_link
-from onebit.methods.interface import OFFSET_AXES, Estimate, Method, Offsets, Progress, Reporter
+from onebit.methods.interface import (
+    OFFSET_AXES,
+    Estimate,
+    Hints,
+    Method,
+    Offsets,
+    Progress,
+    Reporter,
+)
 from onebit.methods.published.descent import FACTORS, Iterate
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.objective import Objective
 from onebit.model.diagnostics import Diagnostics
-from onebit.model.side import OFFSETS
+from onebit.model.lines import MEAN, OFFSETS
+from onebit.model.summary import Summary
+
+MOST_GROWTH = 1.25  # of the data, for a chosen setting to be kept
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,21 @@ class Published(Method):
     def objective(self, engine: Engine) -> Objective:
         return Objective(engine, self.link, self.offsets, getattr(self, "alpha"))  # noqa: B009
 
+    def resumed(self, objective: Objective, hints: Hints) -> tuple[Point | None, dict[str, float]]:
+        """An earlier model's point, and the settings that it chose if they still hold."""
+        if any(features is not None for features in hints.features):
+            raise InputError("Only the default method, Bayesian, takes side features.")
+        if (start := hints.start) is None:
+            return None, {}
+        if start.has_posterior:
+            raise InputError("A published method can only `start` from another's model.")
+        point = np.vstack([side[:-1, MEAN] for side in start.posteriors])
+        offsets = np.where(objective.has_offset, point[:, :OFFSETS], objective.zero())
+        point = np.hstack([offsets, point[FACTORS]])
+        same = start.summary.method == repr(self) and start.growth <= MOST_GROWTH
+        point = objective.scaled(point, self.link.sigma / start.link.sigma)
+        return point, start.diagnostics.chosen if same else {}
+
     def run(self, rounds: Iterator[Iterate], report: Reporter) -> tuple[Iterate, list[float]]:
         """The first round within `tol`, or else the nearest, and the objectives up to it."""
         best, history = None, []
@@ -71,14 +97,20 @@ def rank_of(point: Point) -> int:
     return int(point.shape[1]) - OFFSETS
 
 
-def as_estimate(objective: Objective, point: Point, diagnostics: Diagnostics) -> Estimate:
+def chosen_on(engine: Engine, hints: Hints, *, reused: bool) -> int:
+    return hints.start.summary.chosen_on if hints.start and reused else int(engine.counts[0].sum())
+
+
+def as_estimate(
+    objective: Objective, point: Point, diagnostics: Diagnostics, summary: Summary
+) -> Estimate:
     """A posterior with no variance. A label never seen has no offset and no factors."""
     posteriors = []
     for axis, side in enumerate(objective.sides(_compressed(objective, point))):
         posterior = np.zeros((len(side) + 1, 2, side.shape[1]))
         posterior[:-1, 0], posterior[-1, 0, 1 - axis] = side, 1
         posteriors.append(posterior)
-    return Estimate(tuple(posteriors), objective.link, diagnostics)
+    return Estimate(tuple(posteriors), objective.link, diagnostics, summary)
 
 
 def _compressed(objective: Objective, point: Point) -> Point:

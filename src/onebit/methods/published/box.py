@@ -10,7 +10,7 @@ from scipy import sparse
 
 from onebit.kernels.cells import cell_products
 from onebit.methods.published.lbfgs import Point
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 SCAN_CELLS = 2**19
 NEAR = 0.95  # of alpha: cells this close are watched too, which saves rounds

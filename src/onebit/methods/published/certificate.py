@@ -18,7 +18,7 @@ from onebit.methods.published.descent import FACTORS
 from onebit.methods.published.lanczos import top_singular
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.objective import Objective, Slope
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 SETTLED = 0.1
 

@@ -4,15 +4,16 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
 from onebit.engines.interface import Engine
 from onebit.links import Linear, Link
-from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import Published, as_estimate, rank_of
+from onebit.methods.interface import Estimate, Hints, Progress, Reporter
+from onebit.methods.published.base import Published, as_estimate, chosen_on, rank_of
+from onebit.methods.published.descent import FACTORS
 from onebit.methods.published.greedy import zero_lam
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.lifted import lifted_descent
@@ -20,6 +21,7 @@ from onebit.methods.published.norms import Ball, Norm, Penalty
 from onebit.methods.published.objective import Objective
 from onebit.methods.published.tuning import PATH_ROUNDS, Trial, hold_out, walk
 from onebit.model.diagnostics import Diagnostics
+from onebit.model.summary import Summary
 
 PATH_LENGTH = 30
 SINGLE_TOL = 1e-4
@@ -45,18 +47,30 @@ class Convex(Published):
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
         """Sizes to try, from the one that allows least."""
 
-    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
-        objective, chosen = self.objective(engine), {}
-        size, start = getattr(self, self.size), objective.zero()
+    def holding(self, size: float, objective: Objective, point: Point) -> Summary:
+        """What holds one line in the optimum, and so should hold a new one."""
+        return Summary(ridge=float(size) * objective.engine.trials)
+
+    def estimate(
+        self, engine: Engine, hints: Hints, rng: np.random.Generator, report: Reporter
+    ) -> Estimate:
+        objective = self.objective(engine)
+        start, earlier = self.resumed(objective, hints)
+        size = getattr(self, self.size) or earlier.get(self.size)
         if size is None:
             _, size, start = self._tune(engine, rng, report)
-            chosen[self.size] = size
+        chosen = {} if getattr(self, self.size) else {self.size: size}
+        start = objective.zero() if start is None else start
         rounds = lifted_descent(objective, self.norm(size), start, self.tol, rng)
         (point, value, gap), history = self.run(rounds, report)
         diagnostics = Diagnostics(
             bool(gap <= self.tol), len(history), value, gap, tuple(history), chosen
         )
-        return as_estimate(objective, point, diagnostics)
+        summary = (
+            Summary() if objective.box.alpha < math.inf else self.holding(size, objective, point)
+        )
+        summary = replace(summary, chosen_on=chosen_on(engine, hints, reused=bool(earlier)))
+        return as_estimate(objective, point, diagnostics, summary)
 
     def _tune(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Trial[float]:
         kept, held = hold_out(engine, rng)
@@ -131,6 +145,16 @@ class NuclearConstrained(Convex):
     def norm(self, size: float) -> Norm:
         return Ball(2 * size, each_line=False)
 
+    def holding(self, size: float, objective: Objective, point: Point) -> Summary:
+        """The ball's multiplier. If the ball is not reached, nothing holds a line."""
+        factors = point[FACTORS]
+        if np.vdot(factors, factors) < 0.999 * 2 * size:
+            return Summary()
+        multiplier = -np.vdot(objective.slope(point).gradient[FACTORS], factors) / (2 * size)
+        return Summary(
+            ridge=float(multiplier) * objective.engine.trials if multiplier > 0 else None
+        )
+
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
         return self._rising_radii(math.sqrt(math.prod(objective.shape)))
 
@@ -152,6 +176,9 @@ class MaxNorm(Convex):
 
     def norm(self, size: float) -> Norm:
         return Ball(size, each_line=True)
+
+    def holding(self, size: float, objective: Objective, point: Point) -> Summary:
+        return Summary(radius=float(size))
 
     def path(self, objective: Objective, rng: np.random.Generator) -> Iterable[float]:
         return self._rising_radii(1)

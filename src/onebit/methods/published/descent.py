@@ -9,7 +9,7 @@ from onebit.limits import require_memory
 from onebit.methods.published.lbfgs import MEMORY, Point, minimise
 from onebit.methods.published.norms import Norm
 from onebit.methods.published.objective import Objective
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 FACTORS = np.s_[:, OFFSETS:]
 COPIES = 2 * MEMORY + 12  # of the factors that a descent holds

@@ -20,7 +20,7 @@ from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
 from onebit.methods.published.lbfgs import Point
 from onebit.methods.published.norms import Norm
 from onebit.methods.published.objective import Objective
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 REDUCTION, MOST_STEPS = 0.1, 40  # of one round's descent
 MOST_NEW = LANES - OFFSETS  # so that the first factors share one vector with the offsets

@@ -14,7 +14,7 @@ from onebit.links import Link
 from onebit.methods.interface import OFFSET_AXES, Offsets
 from onebit.methods.published.box import Box
 from onebit.methods.published.lbfgs import Point
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
 
 ROUNDING = {4: 2e-6, 8: 1e-13}  # of the mean loss, by the bytes in the engine's numbers
 

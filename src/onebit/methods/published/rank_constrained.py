@@ -10,8 +10,8 @@ import numpy as np
 
 from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
-from onebit.methods.interface import Estimate, Progress, Reporter
-from onebit.methods.published.base import Published, as_estimate, rank_of
+from onebit.methods.interface import Estimate, Hints, Progress, Reporter
+from onebit.methods.published.base import Published, as_estimate, chosen_on, rank_of
 from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
 from onebit.methods.published.greedy import best_offsets, greedy_steps, steepest_atom, zero_lam
 from onebit.methods.published.lbfgs import Point
@@ -19,7 +19,8 @@ from onebit.methods.published.norms import Penalty
 from onebit.methods.published.objective import Objective
 from onebit.methods.published.tuning import PATH_ROUNDS, Trial, hold_out, walk
 from onebit.model.diagnostics import Diagnostics
-from onebit.model.side import OFFSETS
+from onebit.model.lines import OFFSETS
+from onebit.model.summary import Summary
 
 RANKS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 56)  # tried in turn if none is given
 RANK_PATIENCE = 2, 5  # as for `walk`
@@ -65,14 +66,28 @@ class RankConstrained(Published):
         if self.steps and self.solver == "refined":
             raise InputError('`steps` needs `solver="greedy"`.')
 
-    def estimate(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Estimate:
+    def estimate(
+        self, engine: Engine, hints: Hints, rng: np.random.Generator, report: Reporter
+    ) -> Estimate:
         objective = self.objective(engine)
         if self.rank is not None and self.rank > min(objective.shape):
             raise InputError(
                 f"`rank` cannot pass {min(objective.shape)}, the table's shorter side."
             )
-        solve = self._greedy if self.solver == "greedy" else self._refined
-        return as_estimate(objective, *solve(objective, rng, report))
+        start, earlier = self.resumed(objective, hints)
+        if self.solver == "greedy":
+            if start is not None:
+                raise InputError(
+                    'Algorithm 1 has no `start`. Leave it out, or use `solver="refined"`.'
+                )
+            return as_estimate(objective, *self._greedy(objective, rng, report), Summary())
+        point, diagnostics = self._refined(objective, start, earlier, rng, report)
+        ridge = float(diagnostics.chosen.get("ridge", self.ridge or 0)) * engine.trials
+        summary = Summary(
+            ridge=ridge if ridge and self.alpha is None else None,
+            chosen_on=chosen_on(engine, hints, reused=bool(earlier)),
+        )
+        return as_estimate(objective, point, diagnostics, summary)
 
     def _greedy(
         self, objective: Objective, rng: np.random.Generator, report: Reporter
@@ -98,17 +113,20 @@ class RankConstrained(Published):
         return point, Diagnostics(True, steps, history[-1], None, tuple(history), chosen)
 
     def _refined(
-        self, objective: Objective, rng: np.random.Generator, report: Reporter
+        self,
+        objective: Objective,
+        start: Point | None,
+        earlier: dict[str, float],
+        rng: np.random.Generator,
+        report: Reporter,
     ) -> tuple[Point, Diagnostics]:
-        chosen = {}
-        if self.rank is None or self.ridge is None:
+        rank, ridge = earlier.get("rank", self.rank), earlier.get("ridge", self.ridge)
+        if rank is None or ridge is None:
             _, (rank, ridge), start = self._tune(objective.engine, rng, report)
-            settings = {"rank": rank, "ridge": ridge}
-            chosen = {
-                name: value for name, value in settings.items() if getattr(self, name) is None
-            }
-        else:
-            ridge, start = self.ridge, _grown(objective, best_offsets(objective), self.rank, rng)
+        elif start is None or rank_of(start) != rank:
+            start = _grown(objective, best_offsets(objective), int(rank), rng)
+        settings = {"rank": rank, "ridge": ridge}
+        chosen = {name: value for name, value in settings.items() if getattr(self, name) is None}
         (point, value, gap), history = self.run(_refinement(objective, ridge, start, rng), report)
         return point, Diagnostics(
             bool(gap <= self.tol), len(history), value, None, tuple(history), chosen

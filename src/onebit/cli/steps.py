@@ -1,0 +1,125 @@
+"""Steps that commands share, each of which tells standard error what it did."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import pyarrow
+import typer
+
+import onebit
+from onebit.cli.options import (
+    FeatureOptions,
+    FitOptions,
+    ReadOptions,
+    items,
+)
+from onebit.data.coding import Coding
+from onebit.data.feature_files import read_features
+from onebit.data.features import Features
+from onebit.data.formats.opening import Storage
+from onebit.data.labels import Labels
+from onebit.data.layout import Request
+from onebit.data.reading import Reading, read_files
+from onebit.limits import require_threads
+from onebit.methods.interface import Method
+from onebit.model.folding import FEATURE_NAMES
+from onebit.model.side import KINDS
+from onebit.progress import bar
+
+
+def read_answers(files: list[Path], options: ReadOptions, threads: int | None) -> Reading:
+    if threads is not None:
+        require_threads(threads)
+        pyarrow.set_cpu_count(threads)
+    row, col, value, ignore = (
+        items(names) or [] for names in (options.row, options.col, options.value, options.ignore)
+    )
+    request = Request(
+        row, col, value, options.weight, ignore, options.layout, options.header, options.time
+    )
+    coding = Coding.of(
+        items(options.yes), items(options.no), items(options.missing), options.threshold
+    )
+    storage = Storage(options.encoding, options.sheet)
+    with bar("Reading"):
+        source = read_files(files, request, coding, options.duplicates, storage)
+    data, yeses = source.data, int(source.data.y.sum())
+    layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
+    what = f"{len(files):,} files as a" if len(files) > 1 else "a"
+    dropped = f", {count(source.repeats, 'repeat')} dropped" if source.repeats else ""
+    say(
+        f"Read {what} {layout} table with {header} header: {data.shape[0]:,} rows x "
+        f"{data.shape[1]:,} columns, {yeses:,} yes, {len(data) - yeses:,} no, "
+        f"{source.missing:,} missing{dropped} ({source.columns})."
+    )
+    return source
+
+
+def read_for_fit(
+    files: list[Path], reading: ReadOptions, fitting: FitOptions
+) -> tuple[Reading, list[Features | None]]:
+    source = read_answers(files, reading, fitting.threads)
+    if reading.threshold is not None and not source.data.y.any():
+        raise onebit.InputError("No value reaches the `threshold`, so there is no yes. Lower it.")
+    known = source.data.row_labels, source.data.col_labels
+    return source, read_feature_files(fitting, known, reading.encoding)
+
+
+def read_feature_files(
+    options: FeatureOptions,
+    known: Sequence[Labels],
+    encoding: str | None,
+    categories: Sequence[Collection[str]] = ((), ()),
+) -> list[Features | None]:
+    def read(axis: int, path: Path) -> Features:
+        frame = read_features(path, known[axis], encoding, categories[axis])
+        features = Features.of(frame, FEATURE_NAMES[axis], known[axis])
+        numbers = sum(kind.kind == "f" for kind in frame.dtypes)
+        new = int((known[axis].find(features.labels.values) < 0).sum())
+        say(
+            f"Read the features of {count(len(frame), KINDS[axis])}, {new:,} of them new: "
+            f"{numbers:,} of numbers and {frame.shape[1] - numbers:,} of categories."
+        )
+        return features
+
+    paths = options.row_features, options.col_features
+    return [read(axis, path) if path else None for axis, path in enumerate(paths)]
+
+
+def fit_model(
+    data: onebit.Observations,
+    method: Method,
+    features: Sequence[Features | None],
+    options: FitOptions,
+    name: str = "the model",
+    start: onebit.Model | None = None,
+) -> onebit.Model:
+    model = onebit.fit(
+        data,
+        method,
+        *features,
+        start=start,
+        threads=options.threads,
+        seed=options.seed,
+        progress=True,
+    )
+    ended = model.diagnostics
+    course = count(ended.iterations, "iteration")
+    course += "" if ended.gap is None else f", within {ended.gap:.1e} of the optimum"
+    chosen = "".join(f" Chose --{name} {value:.6g}." for name, value in ended.chosen.items())
+    say(f"Fitted {name}: rank {model.rank}, in {course}.{chosen}")
+    if model.rank == 0 and getattr(method, "lam", None):
+        say("No factor is worth this --lam. Lower it, or leave it out to have it chosen.")
+    return model
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
+
+
+def say_written(cells: int, output: Path | None) -> None:
+    say(f"Wrote {count(cells, 'probability', 'probabilities')} to {output or 'standard output'}.")
+
+
+def say(message: str) -> None:
+    typer.echo(message, err=True)

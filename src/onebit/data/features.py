@@ -1,0 +1,158 @@
+"""Side features: a frame of numbers and categories, indexed by label, as a matrix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.data.labels import Labels, plain_labels, text_of
+from onebit.errors import InputError
+from onebit.limits import require_memory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FEWEST_IN_A_CATEGORY = 3  # a rarer one could not be told from its own lines
+MOST_CATEGORIES = 200  # of one feature
+MOST_COLUMNS = 5000  # of the matrix, whose square must be decomposed
+FARTHEST = 4.0  # deviations from the mean, so that one wild value cannot decide a prediction
+BYTES_PER_ENTRY = 20
+
+
+class Features(NamedTuple):
+    """A frame with its index as labels."""
+
+    labels: Labels
+    frame: pd.DataFrame
+
+    @classmethod
+    def of(cls, given: Any, name: str, known: Labels) -> Self:
+        """`name` is the argument's. `known` are labels that it should have some of."""
+        import pandas as pd
+
+        if isinstance(given, cls):
+            return given
+        if not isinstance(given, pd.DataFrame | pd.Series | np.ndarray) or given.ndim > 2:
+            raise InputError(
+                f"`{name}` must be a pandas frame indexed by label, not a {type(given).__name__}."
+            )
+        frame = pd.DataFrame(given).infer_objects().rename(columns=str)
+        for kind, names in ("label", frame.index), ("column", frame.columns):
+            if names.has_duplicates:
+                twice = names[names.duplicated()].tolist()[0]
+                raise InputError(f"`{name}` has the {kind} {twice!r} twice. Keep one.")
+        if frame.empty:
+            raise InputError(f"`{name}` has no features.")
+        labels = Labels(plain_labels(frame.index.to_numpy()))
+        if frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame))):
+            _refuse_line_numbers(frame, name, known)
+        return cls(labels, frame)
+
+
+def _refuse_line_numbers(frame: pd.DataFrame, name: str, known: Labels) -> None:
+    """A frame's default index would pass for integer labels, and be off by one or more."""
+    matched = np.count_nonzero(known.find(frame.index.to_numpy()) >= 0)
+    for title, column in frame.items():
+        if column.dtype.kind in "iuO" and column.is_unique and len(frame) > 1:
+            found = np.count_nonzero(known.find(column.to_numpy()) >= 0)
+            if found and found >= matched and (column != frame.index).any():
+                raise InputError(
+                    f"The labels of `{name}` must be its index, but they seem to be in its column "
+                    f"{title!r}. Call `set_index({title!r})`, or give its index a name."
+                )
+    if known.find(0) < 0:
+        raise InputError(
+            f"`{name}` is numbered from 0, and no label is 0. Index it by label, or give its "
+            "index a name."
+        )
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column of a frame becomes columns of a matrix, which are 0 where it is missing.
+
+    A number is standardised. Each of the `categories` has a column, less its share in `centre`.
+    """
+
+    name: str
+    categories: list[str] | None
+    centre: list[float]
+    scale: float = 1.0
+
+    @classmethod
+    def learned(cls, name: str, column: pd.Series[Any]) -> Self | None:
+        """`None` if the column tells no lines apart."""
+        if (numbers := _numbers(column)) is not None:
+            numbers = numbers[~np.isnan(numbers)]
+            if len(numbers) == 0 or numbers.min() == numbers.max():
+                return None
+            unit = np.abs(numbers).max()  # squares could overflow
+            # Outliers would squeeze the rest together, unless the rest are all the same.
+            usual = numbers.clip(*np.quantile(numbers, [0.01, 0.99], method="nearest")) / unit
+            usual = usual if np.ptp(usual) else numbers / unit
+            return cls(name, None, [float(unit * usual.mean())], float(unit * usual.std()))
+        counts = (
+            _texts(column).value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        )
+        common = counts[counts >= FEWEST_IN_A_CATEGORY][:MOST_CATEGORIES]
+        if len(common) == 0 or len(counts) == 1:
+            return None
+        return cls(name, common.index.tolist(), (common / counts.sum()).tolist())
+
+    def matrix(self, column: pd.Series[Any]) -> NDArray[np.float32]:
+        import pandas as pd
+
+        if self.categories is not None:
+            codes = pd.Index(self.categories).get_indexer(pd.Index(_texts(column)))
+            table = np.eye(len(self.centre) + 1, len(self.centre)) - self.centre
+            shares = table.astype(np.float32)[codes]
+            shares[column.isna().to_numpy()] = 0
+            return np.asarray(shares)
+        if (numbers := _numbers(column)) is None:
+            raise InputError(f"The feature {self.name!r} held numbers in the fit, and now text.")
+        standard = ((numbers - self.centre[0]) / self.scale).clip(-FARTHEST, FARTHEST)
+        return np.asarray(np.nan_to_num(standard)[:, None], np.float32)
+
+
+def learn_features(frame: pd.DataFrame) -> list[Feature]:
+    learned = (Feature.learned(str(name), column) for name, column in frame.items())
+    features = [feature for feature in learned if feature]
+    width = sum(len(feature.centre) for feature in features)
+    if width > MOST_COLUMNS:
+        raise InputError(
+            f"There are {width:,} features, counting each category, and {MOST_COLUMNS:,} is the "
+            "limit. Leave some out."
+        )
+    return features
+
+
+def feature_matrix(features: list[Feature], frame: pd.DataFrame) -> NDArray[np.float32]:
+    if absent := [feature.name for feature in features if feature.name not in frame.columns]:
+        raise InputError(f"The model was fitted with the feature {absent[0]!r}. Add that column.")
+    width = sum(len(feature.centre) for feature in features)
+    what = f"Coding {width:,} features of {len(frame):,} labels"
+    require_memory(BYTES_PER_ENTRY * width * len(frame), what, "Leave some out.")
+    parts = (feature.matrix(frame[feature.name]) for feature in features)
+    return np.hstack([np.zeros((len(frame), 0), np.float32), *parts])
+
+
+def _numbers(column: pd.Series[Any]) -> NDArray[np.float64] | None:
+    """With NaN for a missing one. `None` if the column holds categories."""
+    present = column.notna().to_numpy()
+    kept = column[present].infer_objects()
+    if kept.dtype.kind in "mM":
+        kept = kept.dt.as_unit("s").astype(np.int64)
+    if len(kept) and kept.dtype.kind not in "biuf":
+        return None
+    numbers = np.full(len(column), np.nan)
+    numbers[present] = kept.to_numpy(float)
+    if np.isinf(numbers).any():
+        raise InputError(f"The feature {column.name!r} has an infinite value. Blank it or cap it.")
+    return numbers
+
+
+def _texts(column: pd.Series[Any]) -> pd.Series[Any]:
+    return column.astype(object).map(text_of, na_action="ignore")

@@ -1,0 +1,200 @@
+"""Adding rows and columns to a model, each fitted to its answers with its partners held fixed."""
+
+import math
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onebit.data.features import Features
+from onebit.data.labels import Labels
+from onebit.data.observations import Observations
+from onebit.errors import InputError, require_choice
+from onebit.kernels.newcomers import choose_lines, fold_lines
+from onebit.links import Link
+from onebit.model.lines import MEAN, OFFSETS, VARIANCE, Lines
+from onebit.model.side import Side
+from onebit.model.summary import Summary
+from onebit.workers import start_workers
+
+Replace: TypeAlias = bool | Literal["rows", "cols"]
+Found: TypeAlias = tuple[Lines, NDArray[np.int32]]  # as from `Side.find`
+
+REPLACED_AXIS: dict[object, int] = {False: -1, True: 0, "rows": 0, "cols": 1}
+FEATURE_NAMES = "row_features", "col_features"
+POSTERIOR_TOL, POINT_TOL = 0.25, 1e-12
+ANSWERS_IN_A_TASK, MOST_TASKS = 2**16, 64  # each task looks through all the answers
+RIDGE_RANGE, BISECTIONS = (1e-6, 1e14), 40  # to hold a line within a radius
+_NO_WEIGHTS, _IN_ORDER = np.zeros(0), np.zeros(0, np.int32)
+_NO_WEIGHTS.setflags(write=False)
+
+
+class Folding:
+    """What folding in needs of a model besides its sides."""
+
+    def __init__(self, link: Link, summary: Summary, *, has_posterior: bool) -> None:
+        self._link, self._summary, self._has_posterior = link, summary, has_posterior
+        tol = POSTERIOR_TOL if has_posterior else POINT_TOL
+        shared = link.number, float(link.sigma), link.blur, link.steepening, float(has_posterior)
+        self._settings = [(*shared, tol, 1 - axis) for axis in (0, 1)]
+
+    def fold(
+        self,
+        sides: list[Side],
+        data: Observations,
+        replace: Replace,
+        described: list[Lines | None],
+        threads: int | None,
+    ) -> list[Side]:
+        """`described` has the priors that features give, for lines that are replaced."""
+        if not (self._has_posterior or self._summary.ridge or self._summary.radius):
+            raise InputError(
+                "This model has no rule for a new line: its method has an `alpha` or no ridge, or "
+                "it was saved before onebit 0.3. Refit it with the new answers."
+            )
+        if replace not in (False, True):
+            require_choice("replace", replace, REPLACED_AXIS)
+        labels = data.row_labels, data.col_labels
+        rows, cols = found = sides[0].find(labels[0].values), sides[1].find(labels[1].values)
+        height = len(rows[1])
+        chosen = np.empty(height + len(cols[1]), bool)
+        states = rows[1], cols[1], rows[0].answered, cols[0].answered
+        *counts, clash, crossing = choose_lines(
+            data.positions[0], data.positions[1], *states, REPLACED_AXIS[replace], chosen
+        )
+        if clash >= 0:
+            raise _known_row(data, clash)
+        if counts[1] == len(cols[1]) and counts[0] == height:
+            _require_a_partner(data, found)
+
+        # Where new rows meet new columns, the columns start from the old rows, and end with all.
+        current, result = list(found), list(sides)
+        for axis in (1, 0, 1) if crossing else (0, 1):
+            if counts[axis]:
+                marked = chosen[height:] if axis else chosen[:height]
+                picked = None if counts[axis] == len(marked) else np.flatnonzero(marked)
+                priors = self._priors(
+                    sides[axis], labels[axis], found[axis], described[axis], picked
+                )
+                lines = self._posteriors(
+                    sides[axis], data, *priors, picked, current[1 - axis], threads
+                )
+                result[axis] = sides[axis].with_lines(lines)
+                if crossing:
+                    current[axis] = result[axis].find(labels[axis].values)
+        return result
+
+    def _priors(
+        self,
+        side: Side,
+        labels: Labels,
+        found: Found,
+        described: Lines | None,
+        picked: NDArray[np.intp] | None,
+    ) -> tuple[Labels, NDArray[np.floating]]:
+        """A line with no answers yet is its own prior, since it may have come from features."""
+        lines, places = found
+        if picked is not None:
+            labels, places = Labels(labels.values[picked]), places[picked]
+        priors = lines.posterior[-1:].repeat(len(places) + 1, axis=0)
+        if side.fitted.effects:
+            blank = places >= 0
+            blank[blank] = ~lines.answered[places[blank]]
+            priors[:-1][blank] = lines.posterior[places[blank]]
+        if described:
+            places = described.labels.find(labels.values)
+            priors[:-1][places >= 0] = described.posterior[places[places >= 0]]
+        return labels, priors
+
+    def _posteriors(
+        self,
+        side: Side,
+        data: Observations,
+        labels: Labels,
+        own: NDArray[np.floating],
+        picked: NDArray[np.intp] | None,
+        partners: Found,
+        threads: int | None,
+    ) -> Lines:
+        axis, answered, slots = side.fitted.axis, np.empty(len(own) - 1, bool), _IN_ORDER
+        if picked is not None:
+            slots = np.full(data.shape[axis], -1, np.int32)
+            slots[picked] = np.arange(len(picked))
+        weights = _NO_WEIGHTS if data.weight is None else data.weight
+        cells = data.positions[axis], data.positions[1 - axis], data.y, weights
+        fixed: Any = partners[0].posterior, side.fitted.tie, self._settings[axis]
+
+        def solve() -> None:
+            tasks = min(len(data.y) // ANSWERS_IN_A_TASK, MOST_TASKS, len(answered))
+            if tasks < 2:
+                fold_lines(*cells, slots, partners[1], own, answered, *fixed)
+                return
+            numbers = slots if len(slots) else np.arange(len(answered), dtype=np.int32)
+            step = math.ceil(len(answered) / tasks)
+
+            def solve_some(first: int, _worker: int) -> None:
+                some = own[first:], answered[first : first + step]
+                fold_lines(*cells, numbers - first, partners[1], *some, *fixed)
+
+            with start_workers(threads) as workers:
+                workers.map(solve_some, range(0, len(answered), step))
+
+        if self._has_posterior:
+            solve()
+        else:
+            self._penalise(side, own[:-1], solve)
+        return Lines(labels, own, answered)
+
+    def _penalise(self, side: Side, own: NDArray[np.floating], solve: Any) -> None:
+        """A point estimate's penalty is a prior, or under a radius the least one that holds it."""
+        start = own.copy()
+        start[:, VARIANCE, side.fitted.axis] = side.fitted.has_offset * self._link.sigma**2
+
+        def with_ridge(ridge: Any) -> NDArray[np.floating]:
+            own[:] = start
+            own[:, VARIANCE, OFFSETS:] = 1 / ridge
+            solve()
+            own[:, VARIANCE] = 0
+            return np.asarray((own[:, MEAN, OFFSETS:] ** 2).sum(axis=1, keepdims=True))
+
+        if self._summary.radius is None:
+            with_ridge(self._summary.ridge)
+            return
+        low, high = (np.full((len(own), 1), end / self._link.sigma) for end in RIDGE_RANGE)
+        for _ in range(BISECTIONS):
+            middle = np.sqrt(low * high)
+            within = with_ridge(middle) <= self._summary.radius
+            low, high = np.where(within, low, middle), np.where(within, middle, high)
+        with_ridge(high)
+
+
+def describe(side: Side, given: Any) -> tuple[Side, Lines]:
+    """Give the labels that have no answers the priors of their features. Returns all of those."""
+    fitted, name = side.fitted, FEATURE_NAMES[side.fitted.axis]
+    if fitted.effects is None:
+        raise InputError(f"The model was fitted without `{name}`, so it cannot use them.")
+    features = Features.of(given, name, fitted.lines.labels)
+    described = fitted.effects.lines(features, fitted.lines.posterior[-1])
+    lines, places = side.find(features.labels.values)
+    blank = places < 0
+    blank[~blank] = ~lines.answered[places[~blank]]
+    return side.with_lines(
+        described.take(np.flatnonzero(blank))
+    ) if blank.any() else side, described
+
+
+def _known_row(data: Observations, at: int) -> InputError:
+    row, col = data.row_labels[data.positions[0][at]], data.col_labels[data.positions[1][at]]
+    return InputError(
+        f"The model already knows the row {row!r} and the column {col!r}. Pass `replace=True` to "
+        "rescore such rows from the answers given here alone, so give all of theirs. To add "
+        "answers to the model as a whole, refit it with `start`."
+    )
+
+
+def _require_a_partner(data: Observations, found: tuple[Found, Found]) -> None:
+    if len(data) and max(found[0][1].max(), found[1][1].max()) < 0:
+        raise InputError(
+            f"The model knows none of these rows and columns, such as the row "
+            f"{data.row_labels[0]!r} and the column {data.col_labels[0]!r}. Are they swapped?"
+        )
