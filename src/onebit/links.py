@@ -38,6 +38,10 @@ class Link:
         probability: NDArray[np.float64] = self.cdf(margin)
         return probability
 
+    def information(self, latent: ArrayLike) -> NDArray[np.float64]:
+        """Fisher's, of one answer about its latent value."""
+        return np.asarray(self.loss_terms(latent)[1] * self.loss_terms(np.negative(latent))[1])
+
     def loss_terms(self, latent: ArrayLike) -> NDArray[np.float64]:
         """-log P(yes) and its first two derivatives in the latent value, stacked."""
         latent = np.asarray(latent, float)

@@ -6,17 +6,19 @@ import onebit
 from onebit import Observations
 
 
-def test_information_is_near_the_mutual_information(model):
-    folded = model.fold_in(Observations(["new"] * 10, range(10), [1, 0] * 5))
+def test_information_is_near_the_fall_in_loss_that_sampling_gives(model):
+    folded = model.fold_in(Observations(["new"] * 40, range(40), [1, 0] * 20))
     found = folded.next_questions("new", 200).set_index("col").sort_index()
     (mean, variance), cols = folded.rows.posterior[-2], model.cols.posterior[:-1]
     draws = np.random.default_rng(0).normal(mean, np.sqrt(variance), (20_000, len(mean)))
     chances = model.link.probability(draws @ cols[:, 0].T, draws**2 @ cols[:, 1].T)
 
-    def entropy(chance):
-        return special.entr(chance) + special.entr(1 - chance)
+    def loss(chance):
+        return (special.entr(chance) + special.entr(1 - chance)).sum(axis=-1)
 
-    exact = entropy(chances.mean(axis=0)) - entropy(chances).mean(axis=0)
+    exact = loss(chances.mean(axis=0))
+    for told in chances, 1 - chances:
+        exact = exact - told.mean(axis=0) * loss((told / told.sum(axis=0)).T @ chances)
     np.testing.assert_allclose(found.information, exact, rtol=0.25)
     assert np.corrcoef(found.information, exact)[0, 1] > 0.99
     np.testing.assert_allclose(found.probability, folded.predict("new", np.arange(200)))
@@ -61,5 +63,4 @@ def test_chosen_questions_beat_random_ones_for_language_models(shared):
             onebit.evaluate(model.fold_in(told(cols)), rest).log_loss for cols in (drawn, chosen)
         ]
         gains.append(losses[0] - losses[1])
-    print(np.mean(gains), np.std(gains), losses)
     assert np.mean(gains) > 0

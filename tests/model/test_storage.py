@@ -100,3 +100,14 @@ def test_a_cut_flipped_foreign_or_absent_file_is_refused(model, tmp_path, write)
             onebit.load(write(content))
     with pytest.raises(onebit.InputError, match="No such file"):
         onebit.load(tmp_path / "absent")
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_released_file_can_fold_in_and_be_saved_again(version, tmp_path):
+    model = onebit.load(SAVED / f"version{version}-bayesian.onebit")
+    cols = model.cols.labels.values[:10]
+    for answer in 0, 1:
+        model = model.fold_in(onebit.Observations([f"all {answer}"] * 10, cols, [answer] * 10))
+    model.save(tmp_path / "again")
+    noes, yeses = onebit.load(tmp_path / "again").predict([["all 0"], ["all 1"]], cols)
+    assert noes.mean() + 0.2 < yeses.mean()

@@ -51,11 +51,11 @@ class Labels:
 
     def find(self, wanted: ArrayLike) -> NDArray[np.int32]:
         """The position of each label, or -1. 14226, 14226.0 and "14226" find each other."""
-        plain = type(wanted) is np.ndarray and wanted.dtype == _INTEGERS
+        plain = type(wanted) is np.ndarray and wanted.dtype is _INTEGERS
         asked: NDArray[Any] = wanted if plain else as_labels(wanted)  # type: ignore[assignment]
         if (plain or asked.dtype.kind == "i") and self._table is not None:
             # Clipping sends every label outside the range to a -1 at either end.
-            return np.asarray(self._table.take(asked - self._before, mode="clip"))
+            return np.asarray(self._table.take(asked - self._before, None, None, "clip"))
         labels = asked.ravel().tolist()
         if labels and not isinstance(labels[0], Hashable):
             raise InputError(

@@ -96,7 +96,9 @@ def _gather(
 
 
 @inline
-def _fit_sites(chunk: Chunk, count: int, step: float, settings: Settings, work: Work) -> None:
+def _fit_sites(
+    chunk: Chunk, count: int, step: float, first: bool, settings: Settings, work: Work
+) -> None:
     blocks, state, width, _ = work
     for at in range(0, count, LANES):
         block = at // LANES * _block_size(work)
@@ -108,7 +110,7 @@ def _fit_sites(chunk: Chunk, count: int, step: float, settings: Settings, work: 
             variance = load(blocks, partners + (width + k) * LANES)
             from_partner += state[_at(work, SQUARE, k)] * variance
             half = 0.5 * mean * state[_at(work, MATRIX + k, k)]
-            for below in range(k):
+            for below in range(0 if first else k):  # the prior has no correlations
                 half += state[_at(work, MATRIX + k, below)] * load(blocks, partners + below * LANES)
             from_line += half * mean
 
@@ -167,7 +169,7 @@ def _sum_sites(count: int, work: Work) -> None:
 
 @inline
 def _invert(work: Work) -> None:
-    """Add the prior, and invert by Gauss-Jordan elimination, in which no pivot is below 1."""
+    """Add the prior, and invert with the sweep operator. No pivot is truly below 1."""
     _, state, width, stride = work
     for k in range(width):
         state[_at(work, MATRIX + k, k)] += 1
@@ -177,16 +179,18 @@ def _invert(work: Work) -> None:
     ones = filled(load(state, 0), 1.0)
     for k in range(width):
         pivot = max(state[_at(work, MATRIX + k, k)], 1)
-        for other in range(width):
-            state[_at(work, PIVOT, other)] = state[_at(work, MATRIX + other, k)]
+        for part in range(0, stride, LANES):  # the matrix stays symmetric, so this is its column
+            store(state, _at(work, PIVOT, part), load(state, _at(work, MATRIX + k, part)))
         for part in range(0, stride, LANES):
             unit = keep_first(ones, k + 1 - part) - keep_first(ones, k - part)
             rest = 1.0 - unit
-            row = (load(state, _at(work, MATRIX + k, part)) * rest + unit) * (1 / pivot)
+            row = (load(state, _at(work, MATRIX + k, part)) * rest - unit) * (1 / pivot)
             for other in range(width):
                 at = _at(work, MATRIX + other, part)
                 store(state, at, load(state, at) * rest - state[_at(work, PIVOT, other)] * row)
             store(state, _at(work, MATRIX + k, part), row)
+    for part in range(MATRIX * stride, len(state), LANES):
+        store(state, part, 0.0 - load(state, part))
 
 
 @inline
@@ -231,7 +235,7 @@ def fold_line(
 
     step, length = 1.0, np.inf
     for done in range(MOST_ROUNDS):
-        _fit_sites(chunk, count, step, settings, work)
+        _fit_sites(chunk, count, step, done == 0, settings, work)
         _sum_sites(count, work)
         _invert(work)
         earlier, length = length, _step(line, settings.doubt, work) / step**2

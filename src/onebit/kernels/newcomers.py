@@ -23,18 +23,17 @@ def choose_lines(
     cols: Positions,
     row_places: Positions,
     col_places: Positions,
-    rows_answered: Flags,
-    cols_answered: Flags,
+    answered: tuple[Flags, Flags],
     replaced: int,
     chosen: Flags,
-) -> tuple[int, int, int, bool]:
+) -> tuple[tuple[int, int], int, bool]:
     """Mark the rows and then the columns to fold in, from their places in the model (-1 if none).
 
     Those are the lines that it lacks, and where it has both of a cell's lines, the one with no
     answers yet, or else the one on the axis that is `replaced`. Returns how many rows and columns
     are marked, a cell with neither (or -1), and whether any has both.
     """
-    first_col = len(row_places)
+    first_col, (rows_answered, cols_answered) = len(row_places), answered
     for row in range(first_col):
         chosen[row] = row_places[row] < 0
     for col in range(len(col_places)):
@@ -50,11 +49,11 @@ def choose_lines(
         col = col_places[cols[at]]
         if not chosen[rows[at]] and col >= 0:
             if cols_answered[col] and replaced != 1:
-                return 0, 0, at, False
+                return (0, 0), at, False
             chosen[first_col + cols[at]] = True
     for at in range(len(rows)):
         crossing |= chosen[rows[at]] and chosen[first_col + cols[at]]
-    return chosen[:first_col].sum(), chosen[first_col:].sum(), -1, crossing
+    return (chosen[:first_col].sum(), chosen[first_col:].sum()), -1, crossing
 
 
 @allocating_kernel
@@ -77,12 +76,14 @@ def fold_lines(
     in `other`. An answer that lacks either is left out. `numbers` are `folding.Settings`.
     """
     # Each line's answers as a linked list, in their order.
-    firsts, nexts = np.full(len(answered), -1, np.int64), np.empty(len(lines), np.int64)
-    counts = np.zeros(len(answered), np.int64)
+    height = len(answered)
+    integers = np.full(2 * height + len(places) + len(lines), -1, np.int64)
+    firsts, counts, rest = integers[:height], integers[height : 2 * height], integers[2 * height :]
+    met, nexts, counts[:] = rest[: len(places)], rest[len(places) :], 0
     for at in range(len(lines) - 1, -1, -1):
         slot = slots[lines[at]] if len(slots) else lines[at]
         counts_for_something = len(weights) == 0 or weights[at] > 0
-        if 0 <= slot < len(answered) and places[partners[at]] >= 0 and counts_for_something:
+        if 0 <= slot < height and places[partners[at]] >= 0 and counts_for_something:
             nexts[at], firsts[slot] = firsts[slot], at
             counts[slot] += 1
 
@@ -93,8 +94,8 @@ def fold_lines(
     work = Work(memory[:blocks], memory[blocks : blocks + state], own.shape[2], stride)
     codes, tally = np.zeros(room, np.uint32), np.zeros(2 * room, own.dtype)
     trials, dissent = tally[:room], tally[room:]
-    met, passed = np.full(len(places), -1, np.int64), 0
-    for slot in range(len(answered)):
+    passed = 0
+    for slot in range(height):
         at, cells = firsts[slot], 0
         while at >= 0:  # one entry for each cell, so that repeats and weights are the same thing
             partner, weight = partners[at], weights[at] if len(weights) else 1.0

@@ -1,6 +1,7 @@
 """Adding rows and columns to a model, each fitted to its answers with its partners held fixed."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -22,7 +23,8 @@ Found: TypeAlias = tuple[Lines, NDArray[np.int32]]  # as from `Side.find`
 
 REPLACED_AXIS: dict[object, int] = {False: -1, True: 0, "rows": 0, "cols": 1}
 FEATURE_NAMES = "row_features", "col_features"
-POSTERIOR_TOL, POINT_TOL = 0.25, 1e-12
+# The step after one of a posterior deviation is about a tenth of that.
+POSTERIOR_TOL, POINT_TOL = 1.0, 1e-12
 ANSWERS_IN_A_TASK, MOST_TASKS = 2**16, 64  # each task looks through all the answers
 RIDGE_RANGE, BISECTIONS = (1e-6, 1e14), 40  # to hold a line within a radius
 _NO_WEIGHTS, _IN_ORDER = np.zeros(0), np.zeros(0, np.int32)
@@ -33,6 +35,11 @@ class Folding:
     """What folding in needs of a model besides its sides."""
 
     def __init__(self, link: Link, summary: Summary, *, has_posterior: bool) -> None:
+        if not (has_posterior or summary.ridge or summary.radius):
+            raise InputError(
+                "This model has no rule for a new line: its method has an `alpha` or no ridge, or "
+                "it was saved before onebit 0.3. Refit it with the new answers."
+            )
         self._link, self._summary, self._has_posterior = link, summary, has_posterior
         tol = POSTERIOR_TOL if has_posterior else POINT_TOL
         shared = link.number, float(link.sigma), link.blur, link.steepening, float(has_posterior)
@@ -47,25 +54,41 @@ class Folding:
         threads: int | None,
     ) -> list[Side]:
         """`described` has the priors that features give, for lines that are replaced."""
-        if not (self._has_posterior or self._summary.ridge or self._summary.radius):
-            raise InputError(
-                "This model has no rule for a new line: its method has an `alpha` or no ridge, or "
-                "it was saved before onebit 0.3. Refit it with the new answers."
-            )
         if replace not in (False, True):
             require_choice("replace", replace, REPLACED_AXIS)
         labels = data.row_labels, data.col_labels
         rows, cols = found = sides[0].find(labels[0].values), sides[1].find(labels[1].values)
         height = len(rows[1])
         chosen = np.empty(height + len(cols[1]), bool)
-        states = rows[1], cols[1], rows[0].answered, cols[0].answered
-        *counts, clash, crossing = choose_lines(
-            data.positions[0], data.positions[1], *states, REPLACED_AXIS[replace], chosen
+        at_row, at_col = data.positions
+        states = rows[0].answered, cols[0].answered
+        counts, clash, crossing = choose_lines(
+            at_row, at_col, rows[1], cols[1], states, REPLACED_AXIS[replace], chosen
         )
         if clash >= 0:
             raise _known_row(data, clash)
-        if counts[1] == len(cols[1]) and counts[0] == height:
+        if counts == (height, len(cols[1])):
             _require_a_partner(data, found)
+
+        plain = self._has_posterior and not sides[0].fitted.effects
+        if plain and counts == (height, 0) and len(data.y) < ANSWERS_IN_A_TASK:
+            # The usual request, of a few new rows. The steps below would take as long as the work.
+            own, answered = rows[0].prior_lines(height), chosen[:height]
+            weights = _NO_WEIGHTS if data.weight is None else data.weight
+            fold_lines(
+                at_row,
+                at_col,
+                data.y,
+                weights,
+                _IN_ORDER,
+                cols[1],
+                own,
+                answered,
+                cols[0].posterior,
+                sides[0].fitted.tie,
+                self._settings[0],
+            )
+            return [sides[0].with_lines(Lines(labels[0], own, answered)), sides[1]]
 
         # Where new rows meet new columns, the columns start from the old rows, and end with all.
         current, result = list(found), list(sides)
@@ -96,7 +119,7 @@ class Folding:
         lines, places = found
         if picked is not None:
             labels, places = Labels(labels.values[picked]), places[picked]
-        priors = lines.posterior[-1:].repeat(len(places) + 1, axis=0)
+        priors = lines.prior_lines(len(places))
         if side.fitted.effects:
             blank = places >= 0
             blank[blank] = ~lines.answered[places[blank]]
@@ -145,7 +168,7 @@ class Folding:
             self._penalise(side, own[:-1], solve)
         return Lines(labels, own, answered)
 
-    def _penalise(self, side: Side, own: NDArray[np.floating], solve: Any) -> None:
+    def _penalise(self, side: Side, own: NDArray[np.floating], solve: Callable[[], None]) -> None:
         """A point estimate's penalty is a prior, or under a radius the least one that holds it."""
         start = own.copy()
         start[:, VARIANCE, side.fitted.axis] = side.fitted.has_offset * self._link.sigma**2

@@ -29,11 +29,19 @@ class Lines:
         self, labels: Labels, posterior: NDArray[np.floating], answered: NDArray[np.bool_]
     ) -> None:
         self.labels, self.posterior, self.answered = labels, posterior, answered
-        posterior.setflags(write=False)
+        posterior.setflags(False)  # type: ignore[call-arg]  # read-only; a keyword is slow
 
     @property
     def means(self) -> NDArray[np.float64]:
         return self.posterior[:-1, MEAN].astype(np.float64)
+
+    def prior_lines(self, count: int) -> NDArray[np.floating]:
+        """A new posterior for so many lines, of which nothing is known."""
+        return self._one_line.copy() if count == 1 else self.posterior[-1:].repeat(count + 1, 0)
+
+    @functools.cached_property
+    def _one_line(self) -> NDArray[np.floating]:
+        return self.posterior[-1:].repeat(2, 0)
 
     def checked(self) -> "Lines":
         """Kernels index these without checks, and they may have come from a file."""

@@ -188,8 +188,9 @@ class Model:
     ) -> pd.DataFrame:
         """The `k` columns whose answers would each tell most about a row, best first.
 
-        The frame has `col`, `probability` and `information`, in nats. A model holds no answers, so
-        pass those that the row has given in `exclude`. The other arguments are as for `top_k`.
+        The frame has `col`, `probability` and `information`: the expected fall in the row's
+        log-loss, summed over all columns. A model holds no answers, so pass those that the row has
+        given in `exclude`. The other arguments are as for `top_k`.
         """
         import pandas as pd
 
@@ -200,7 +201,7 @@ class Model:
         if lines.size != 1:
             raise InputError("Give one row's label.")
         cols = self._ranking(candidates).allowed([row], exclude)
-        told = information(posterior[lines.item()], self.cols.posterior[cols], self.link)
+        told = information(posterior[lines.item()], self.cols.posterior[:-1], self.link)[cols]
         best = _largest(told, k)
         labels = self.cols.labels.values[cols[best]]
         columns = {"col": labels, "probability": self.predict([row], labels, unknown)}
@@ -241,7 +242,9 @@ class Model:
             sides = self._folding.fold(sides, new_data, replace, described, threads)
         # A copy shares what is cached, all of which is of the fitted lines alone.
         model = object.__new__(Model)
-        vars(model).update(vars(self), rows=sides[0], cols=sides[1])
+        fields = model.__dict__
+        fields |= self.__dict__
+        fields["rows"], fields["cols"] = sides
         return model
 
     def row_table(self, *, standard_errors: bool = True) -> pd.DataFrame:

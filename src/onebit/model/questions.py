@@ -9,15 +9,15 @@ from onebit.links import Link
 def information(
     row: NDArray[np.floating], cols: NDArray[np.floating], link: Link
 ) -> NDArray[np.float64]:
-    """In nats, by how much each answer would be expected to narrow the row's posterior.
+    """By how many nats each answer should lower the row's log-loss, summed over all the columns.
 
-    Only the row's own doubt can be removed. That of a column acts as noise, so a column of which
-    little is known tells little.
+    So an answer counts for what it says of the others. Only the row's own doubt can be removed.
+    That of a column acts as noise, so a column of which little is known tells little.
     """
-    mean, variance = row.astype(np.float64)
-    from_row = cols[:, 0] ** 2 @ variance
-    from_col = cols[:, 1] @ (mean**2 + variance)
-    stretch = np.sqrt(1 + link.blur * (from_row + from_col) / link.sigma**2)
-    latent = cols[:, 0] @ mean / stretch
-    fisher = link.loss_terms(latent)[1] * link.loss_terms(-latent)[1] / stretch**2
-    return np.asarray(-0.5 * np.log1p(-fisher * from_row))
+    (mean, variance), means = row.astype(np.float64), cols[:, 0].astype(np.float64)
+    doubt = means**2 @ variance + cols[:, 1] @ (mean**2 + variance)
+    stretch = np.sqrt(1 + link.blur * doubt / link.sigma**2)
+    fisher = link.information(means @ mean / stretch) / stretch**2
+    moves = means * variance  # of the row's mean, for a unit of each answer's score
+    stakes = (means.T * fisher) @ means
+    return np.asarray(fisher * np.vecdot(moves @ stakes, moves) / 2)

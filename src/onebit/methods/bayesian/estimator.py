@@ -39,7 +39,7 @@ from onebit.model.summary import Summary
 LARGEST_RANK = 254
 MOMENTUM = 0.78
 MOST_GROWTH = 1.3  # of the data, for an earlier model's rank to be kept
-MOST_LOSS_CHANGE = 0.02  # past which it was a model of other answers
+MOST_LOSS_CHANGE = 0.02  # with no growth; past it, that model was of other answers
 # Up to this growth, the first sweeps mostly take up the new answers and leave little to settle. So
 # the less of it there is, the looser the stopping rule, up to this many times.
 SMALL_GROWTH, LOOSEST = 0.22, 4.0
@@ -83,7 +83,8 @@ class Bayesian(Method):
         if (start := hints.start) and self._can_resume(start):
             covariates = choose_covariates(engine, hints.features, start.posteriors, start.answered)
             resumed = self._fit(engine, covariates, start, rng, report)
-            if abs(resumed.diagnostics.objective - start.diagnostics.objective) < MOST_LOSS_CHANGE:
+            moved = abs(resumed.diagnostics.objective - start.diagnostics.objective)
+            if moved < MOST_LOSS_CHANGE * start.growth**4:
                 return resumed
         # Side features are tested on a fit without them, and if any passes it is done again.
         observed = [counts > 0 for counts in engine.counts]
@@ -135,6 +136,7 @@ class Bayesian(Method):
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
             converged = ranks.settled and state.rank == rank
+            converged &= not start or len(history) > 1  # the first had no scores for its cavities
             if monitor.drifting and state.rank == rank:
                 state, last_sound = state.extrapolated(last_sound, MOMENTUM), state
             else:
