@@ -66,10 +66,10 @@ class Beliefs:
         )
         if not np.isfinite(self.sums).all():
             return fit * np.nan
-        self._learn_prior(settings.mean_step)
+        self.learn_prior(settings.mean_step)
         return fit
 
-    def _learn_prior(self, step: float) -> None:
+    def learn_prior(self, step: float) -> None:
         """Regress the means on the features, and move the precisions towards MacKay's estimate."""
         share, by_feature = self.sums[sweep.SHARE], self.sums[sweep.RESIDUAL_BY_FEATURE :]
         precision, coefficients = self.prior[PRECISION], self.prior[COEFFICIENTS:]

@@ -7,7 +7,6 @@ Gaussian posterior, and a Gaussian prior that is learned from the other rows or 
 passes messages from the columns to the rows and back.
 """
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -18,6 +17,7 @@ from onebit.errors import InputError, require_between, require_choice, require_w
 from onebit.links import Link, Logistic, require_link
 from onebit.methods.bayesian.covariates import Covariates, choose_covariates
 from onebit.methods.bayesian.factorisation import Factorisation
+from onebit.methods.bayesian.loop import sweep_until_settled
 from onebit.methods.bayesian.monitor import Monitor
 from onebit.methods.bayesian.pattern import pattern_vectors, with_pattern
 from onebit.methods.bayesian.rank import RankSearch
@@ -28,7 +28,6 @@ from onebit.methods.interface import (
     Hints,
     Method,
     Offsets,
-    Progress,
     Reporter,
     Start,
 )
@@ -37,7 +36,6 @@ from onebit.model.lines import MEAN, OFFSETS, VARIANCE
 from onebit.model.summary import Summary
 
 LARGEST_RANK = 254
-MOMENTUM = 0.78
 MOST_GROWTH = 1.3  # of the data, for an earlier model's rank to be kept
 MOST_LOSS_CHANGE = 0.02  # with no growth; past it, that model was of other answers
 # Up to this growth, the first sweeps mostly take up the new answers and leave little to settle. So
@@ -113,39 +111,18 @@ class Bayesian(Method):
         tol = self.tol * (
             min(max(SMALL_GROWTH / max(start.growth - 1, 1e-9), 1), LOOSEST) if start else 1
         )
-        monitor = Monitor(state, rng, resumed=start is not None)
-        last_sound = state.copy()
-        history: list[float] = []
-        converged = False
+        monitor = Monitor(state, tol, rng, resumed=start is not None)
 
-        while len(history) < self.max_sweeps and not converged:
-            loss = state.sweep(monitor.step)
-            if not monitor.accepts(loss):
-                state = last_sound.copy()
-                engine.forget_scores()
-                monitor.restart(state)
-                history.append(history[-1] if history else math.log(2))
-                continue
-            history.append(loss)
-            monitor.observe(state)
-            report(Progress(len(history), state.rank, loss, self._share_done(monitor.change)))
-
-            rank = state.rank
-            if ranks.prune(state, still=monitor.change < tol):
+        def adjust(state: Factorisation) -> bool:
+            if ranks.prune(state, still=monitor.still):
                 monitor.rebase(state)
             elif ranks.grow(state, monitor.change):
                 monitor.restart(state)
-            converged = ranks.settled and state.rank == rank
-            converged &= not start or len(history) > 1  # the first had no scores for its cavities
-            if monitor.drifting and state.rank == rank:
-                state, last_sound = state.extrapolated(last_sound, MOMENTUM), state
-            else:
-                last_sound = state.copy()
+            return ranks.settled
 
-        del state  # finishing needs the memory
-        diagnostics = Diagnostics(converged, len(history), history[-1], None, tuple(history))
+        state, diagnostics = sweep_until_settled(state, monitor, adjust, self.max_sweeps, report)
         estimate = self._finish(
-            last_sound, covariates, ranks, diagnostics, start.summary if start else None
+            state, covariates, ranks, diagnostics, start.summary if start else None
         )
         summary = replace(estimate.summary, random_pattern=bool(self.pattern and not vectors))
         return estimate._replace(summary=summary)
@@ -220,7 +197,3 @@ class Bayesian(Method):
             lines[np.append(~side.observed, True), VARIANCE] += side.explained(used, 0)
             posteriors.append(lines)
         return Estimate(posteriors, self.link, ended, summary, effects)
-
-    def _share_done(self, change: float) -> float:
-        """The change falls about geometrically, from near 0.1 to `tol`."""
-        return float(np.clip(np.log(max(change, self.tol) / 0.1) / np.log(self.tol / 0.11), 0, 1))

@@ -12,7 +12,7 @@ from onebit.kernels import sweep
 from onebit.kernels.cells import cell_moments
 from onebit.links import Link, Logistic
 from onebit.methods.bayesian.beliefs import NARROWEST, Beliefs
-from onebit.methods.bayesian.corrections import corrections
+from onebit.methods.bayesian.corrections import Correction, corrections
 from onebit.methods.interface import OFFSET_AXES, Offsets, Start
 from onebit.methods.spectral import spectrum
 from onebit.model.lines import OFFSETS, VARIANCE
@@ -28,17 +28,28 @@ LARGEST_NEWTON_STEP, NEWTON_RIDGE = 0.35, 100.0
 class Factorisation:
     """The state of a fit. It works in logits whatever the link, so one prior suits all links."""
 
-    def __init__(self, engine: Engine, link: Link, offsets: Offsets, features: list[Array]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        link: Link,
+        offsets: Offsets,
+        features: list[Array],
+        kinds: tuple[type[Beliefs], type[Beliefs]] = (Beliefs, Beliefs),
+    ) -> None:
         self.engine, self.rank, self.dispersion = engine, 0, 1.0
         self._since_growth, self._scale_step, self._pace = 0, 1.0, 0.0
         self._cell_sums = [0.0] * len(sweep.CELL_SUMS)
         self.link = type(link)(sigma=math.sqrt(link.blur / Logistic.blur))
         self.sides = [
-            Beliefs(engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
+            kinds[axis](engine, axis, features[axis], has_offset=axis in OFFSET_AXES[offsets])
             for axis in AXES
         ]
         self.observed_shape = [side.lines for side in self.sides]
         self._corrections = corrections(int(engine.counts[0].sum()), self.observed_shape)
+
+    def leave_uncorrected(self) -> None:
+        """Do without the corrections, which trade the model's own posterior for a lower loss."""
+        self._corrections, self._scale_step = [Correction(1.0, 1.0, 1.0)] * 2, 0.0
 
     @property
     def width(self) -> int:

@@ -18,7 +18,10 @@ SWINGING, DRIFTING, STEADY = -0.65, 0.1, 0.8
 
 
 class Monitor:
-    def __init__(self, state: Factorisation, rng: np.random.Generator, *, resumed: bool) -> None:
+    def __init__(
+        self, state: Factorisation, tol: float, rng: np.random.Generator, *, resumed: bool = False
+    ) -> None:
+        self.tol, self._sweeps_due = tol, 2 * resumed  # the first has no scores for its cavities
         self._fastest_fall = 0.0 if resumed else FASTEST_FALL  # new answers are taken up at once
         # Busy lines are probed as often as they answer, whatever the order of the input.
         self._rows, self._cols = (
@@ -34,6 +37,11 @@ class Monitor:
     def drifting(self) -> bool:
         """Whether the last two sweeps moved the same way, so that momentum will help."""
         return self._cosine > DRIFTING
+
+    @property
+    def still(self) -> bool:
+        """Whether the predictions have stopped moving."""
+        return self.change < self.tol and self._sweeps_due <= 0
 
     def rebase(self, state: Factorisation) -> None:
         """Measure the next change from this state."""
@@ -56,6 +64,7 @@ class Monitor:
 
     def observe(self, state: Factorisation) -> None:
         """Measure a sweep's change, and shorten or lengthen the step."""
+        self._sweeps_due -= 1
         before, earlier_move = self._predicted, self._move
         self.rebase(state)
         move = self._move = self._predicted - before
