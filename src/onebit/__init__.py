@@ -6,12 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from onebit import datasets as datasets
     from onebit import metrics as metrics
+    from onebit import plot as plot
     from onebit import theory as theory
+    from onebit.analysis.ideal_points import IdealPoints as IdealPoints
+    from onebit.analysis.ideal_points import ideal_points as ideal_points
+    from onebit.analysis.item_response import ItemResponse as ItemResponse
+    from onebit.analysis.item_response import item_response as item_response
     from onebit.analysis.scores import ListScores as ListScores
     from onebit.analysis.scores import Scores as Scores
     from onebit.analysis.scores import evaluate as evaluate
     from onebit.data.observations import Observations as Observations
     from onebit.data.reading import read as read
+    from onebit.data.voteview import read_voteview as read_voteview
     from onebit.errors import ConvergenceWarning as ConvergenceWarning
     from onebit.errors import InputError as InputError
     from onebit.fitting import fit as fit
@@ -28,13 +34,17 @@ if TYPE_CHECKING:
     from onebit.model.diagnostics import Diagnostics as Diagnostics
     from onebit.model.model import Model as Model
     from onebit.model.model import load as load
+    from onebit.report.page import write_report as write_report
 
 __version__ = "0.3.0"
 
 # Each name is imported on first use, so that `import onebit` and `onebit --help` skip Numba.
 _HOMES = {
+    "analysis.ideal_points": ("IdealPoints", "ideal_points"),
+    "analysis.item_response": ("ItemResponse", "item_response"),
     "analysis.scores": ("ListScores", "Scores", "evaluate"),
     "data.observations": ("Observations",),
+    "data.voteview": ("read_voteview",),
     "data.reading": ("read",),
     "errors": ("ConvergenceWarning", "InputError"),
     "fitting": ("fit", "lam_max"),
@@ -50,8 +60,9 @@ _HOMES = {
     "methods.published.rank_constrained": ("RankConstrained",),
     "model.diagnostics": ("Diagnostics",),
     "model.model": ("Model", "load"),
+    "report.page": ("write_report",),
 }
-_MODULES = ("datasets", "metrics", "theory")
+_MODULES = ("datasets", "metrics", "plot", "theory")
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 
 __all__ = [*_HOME_OF, *_MODULES]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from onebit.data.features import Feature, Features, feature_matrix, learn_features
 from onebit.data.labels import Labels
-from onebit.data.observations import Observations
+from onebit.data.observations import Observations, as_observations
 from onebit.engines.cpu import CpuEngine
 from onebit.engines.interface import COLS, ROWS
 from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
@@ -30,6 +30,7 @@ from onebit.workers import start_workers
 
 ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
 LEAST_KNOWN = 0.5  # share of the answers, in lines that an earlier model knows
+LEAST_TURNOVER = 0.02
 BYTES_PER_LINE = 700  # at the narrowest width
 
 
@@ -61,8 +62,7 @@ def fit(
     """
     if not isinstance(method, Method):
         raise InputError(f"`method` must be a method such as onebit.Bayesian(), not {method!r}.")
-    if not isinstance(data, Observations):
-        data = Observations.from_matrix(data)
+    data = as_observations(data)
     if threads is not None:
         require_threads(threads)
     require_choice("device", device, ("cpu",))
@@ -104,8 +104,8 @@ def fit(
         if (table := estimate.effects[axis]) is None:
             return Side(Fitted(axis, lines))
         effects = FeatureEffects(coded[axis][0], table)
-        described = describe(Side(Fitted(axis, lines, effects)), given[axis])[0]
-        return Side(Fitted(axis, described.whole, effects))
+        described = describe(Side(Fitted(axis, lines, effects)), given[axis])
+        return Side(Fitted(axis, described.whole, effects), priors=described.priors)
 
     summary = dataclasses.replace(estimate.summary, method=repr(method))
     return Model(side(ROWS), side(COLS), estimate.link, estimate.diagnostics, summary)
@@ -150,9 +150,11 @@ def _matched(
     if known < LEAST_KNOWN:
         return None
     cells, before = int(counts[0].sum()), max(start.summary.chosen_on, 1)
-    growth = max(cells / before, before / cells, 1 / known)
+    # Cells can change within known lines too, unseen, so every refit counts for something.
+    unchanged = max(start.summary.unchanged * min(known, 1 - LEAST_TURNOVER), 1e-9)
+    growth = max(cells / before, before / cells, 1 / unchanged)
     parts = start.link, start.diagnostics, start.summary, start.has_posterior
-    return Start(posteriors, answered, *parts, growth)
+    return Start(posteriors, answered, *parts, growth, unchanged)
 
 
 def _bytes_per_observation(data: Observations, method: Method) -> int:
@@ -175,8 +177,7 @@ def _require_both_answers(data: Observations) -> None:
 
 def lam_max(data: Observations | Any, link: Link = Logistic(), offsets: Offsets = "none") -> float:
     """The least `lam` at which `NuclearPenalized` has no factor: the gradient's spectral norm."""
-    if not isinstance(data, Observations):
-        data = Observations.from_matrix(data)
+    data = as_observations(data)
     method = NuclearPenalized(link=link, offsets=offsets)
     with start_workers(None) as workers:
         objective = method.objective(CpuEngine(data, workers, np.float64))

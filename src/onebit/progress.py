@@ -8,7 +8,7 @@ from onebit.methods.interface import Progress, Reporter
 
 
 @contextmanager
-def bar(title: str) -> Iterator[Callable[[float, str], None]]:
+def bar(title: str, *, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
     """A bar that pulses until it is first told `(share done, remark)`."""
     from rich import console, progress
 
@@ -20,7 +20,7 @@ def bar(title: str) -> Iterator[Callable[[float, str], None]]:
         console=screen,
         transient=True,
         redirect_stdout=False,
-        disable=not (screen.is_terminal or screen.is_jupyter),
+        disable=not (shown and (screen.is_terminal or screen.is_jupyter)),
     ) as display:
         task = display.add_task(title, total=None)
         yield lambda done, remark: display.update(

@@ -32,6 +32,7 @@ def films(run, tmp_path):
         lambda frame: frame.to_csv("films", header=False, sep="|"),
         lambda frame: frame.reset_index().to_csv("films", sep=";", encoding="utf-8-sig"),
         lambda frame: frame.reset_index().iloc[::-1, ::-1].to_csv("films", index=False),
+        lambda frame: frame.reset_index().set_axis(range(106, 186)).to_csv("films"),
         lambda frame: frame.rename_axis(None).to_csv("films", lineterminator=",\r\n"),
     ],
 )
@@ -88,3 +89,30 @@ def test_evaluate_with_lists(run, films, split):
 def test_a_bad_file_of_features(run, films, write, text, message):
     result = run("fit", "likes.csv", "--col-features", write(text, "f.csv"), "-o", "m")
     assert (result.status, message in result.err) == (2, True)
+
+
+def test_columns_of_features_are_chosen_and_never_the_answers(run, films):
+    films[0].assign(leak=1.5).to_csv("films.csv")
+    options = "fit", "likes.csv", "-o", "m", "--col-features"
+    result = run(*options, "films.csv", "--col-feature-columns", "film,year")
+    assert "more than chance: year." in result.err
+    assert "holds the answers too" in run(*options, "likes.csv").err
+
+
+def test_new_labels_are_found_beside_line_numbers_and_booleans(run, films, write):
+    features = films[0].assign(genre=films[0].genre == "b")
+    model = onebit.fit(onebit.read("likes.csv"), col_features=features)
+    model.save("old")
+    new = write(",year,genre,code\n110,1990,True,900\n111,1960,False,901\n")
+    assert run("fold-in", "old", "--col-features", new, "-o", "new").status == 0
+    described = pd.DataFrame({"year": [1990, 1960], "genre": [True, False]}, [900, 901])
+    expected = model.fold_in(col_features=described).complete()
+    pd.testing.assert_frame_equal(onebit.load("new").complete(), expected)
+
+
+@pytest.mark.parametrize("first", ["0,1,1,50", "7,2,3,50", "3,1,2,3"])
+def test_a_column_number_is_not_taken_for_a_value_on_the_first_line(run, write, first):
+    file = write(f"{first}\n8,1,1,60\n8,2,0,70\n7,1,0,80\n")
+    options = "--row", 0, "--col", 1, "--value", 2, "--time", 3, "--threshold", 1
+    result = run("fit", file, *options, "-o", "m")
+    assert "2 yes, 2 no, 0 missing (row: #0; col: #1; value: #2; time: #3)" in result.err

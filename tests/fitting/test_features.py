@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,6 +28,10 @@ def described():
 @pytest.fixture(scope="module")
 def fitted(described):
     return onebit.fit(described[0].iloc[:, COLD:], col_features=described[1])
+
+
+def days(frame):
+    return pd.to_datetime(frame["size"] * 1000, unit="D")
 
 
 def cold(model):
@@ -61,7 +67,8 @@ def test_features_can_come_later_and_survive_saving(described, fitted, tmp_path)
     few = table.iloc[:10, :COLD]
     both = model.fold_in(few, col_features=features)
     np.testing.assert_allclose(cold(both), cold(fitted.fold_in(few)), atol=1e-6)
-    replaced = both.fold_in(few, replace="cols", col_features=features)
+    both.save(tmp_path / "both")
+    replaced = onebit.load(tmp_path / "both").fold_in(few, replace="cols")
     np.testing.assert_array_equal(cold(replaced), cold(both))
     errors = [abs(cold(each) - chances[:, :COLD]).mean() for each in (both, model.fold_in(few))]
     assert errors[0] < errors[1] / 2
@@ -84,9 +91,13 @@ def test_useless_features_change_nothing(planted, model, kind):
         lambda frame: frame.assign(size=frame["size"] * 1e6),
         lambda frame: frame.assign(size=frame["size"] * 1e200),
         lambda frame: frame.assign(size=frame["size"] + 1e9, again=frame["size"]),
-        lambda frame: frame.assign(size=pd.to_datetime(frame["size"] * 1000, unit="D")),
+        lambda frame: frame.assign(size=days(frame)),
         lambda frame: frame.astype({"size": "Float64", "kind": "category"})[::-1],
         lambda frame: frame.astype(object),
+        lambda frame: frame.astype(str),
+        lambda frame: frame.assign(size=frame["size"].map(Decimal)),
+        lambda frame: frame.assign(size=days(frame).dt.date),
+        lambda frame: frame.assign(size=days(frame).dt.strftime("%d-%b-%Y")),
     ],
 )
 def test_the_unit_and_the_type_make_no_difference(described, fitted, change):
@@ -132,6 +143,12 @@ def test_features_that_the_model_cannot_use_are_refused(described, fitted):
     table, features, _ = described
     with pytest.raises(onebit.InputError, match="Only the default"):
         onebit.fit(table, onebit.MaxNorm(1), col_features=features)
+    for spelled in (
+        days(features).dt.strftime("%d/%m/%Y"),
+        features["size"].abs().map("${:.3f}".format),
+    ):
+        with pytest.raises(onebit.InputError, match="'size' has values such as"):
+            onebit.fit(table, col_features=features.assign(size=spelled))
     with pytest.raises(onebit.InputError, match="feature 'kind'"):
         fitted.fold_in(None, col_features=features[["size"]])
     with pytest.raises(onebit.InputError, match="without `row_features`"):

@@ -91,3 +91,13 @@ def test_a_start_that_cannot_serve_is_refused(planted, model):
         onebit.fit(data, onebit.NuclearPenalized(1e-3), start=model)
     with pytest.raises(onebit.InputError, match="must be a Model"):
         onebit.fit(data, start="model.onebit")
+
+
+def test_a_sliding_window_finds_factors_that_come_later():
+    early, late = (onebit.datasets.simulate((600, 60), rank, 0.8, scale=3)[0] for rank in (1, 4))
+    data, model = early.joined(Observations(late.rows + 600, late.cols, late.y)), None
+    for first in range(0, 451, 30):
+        model = onebit.fit(
+            part(data, (first <= data.rows) & (data.rows < first + 600)), start=model
+        )
+    assert model.rank >= 4

@@ -247,3 +247,24 @@ def test_folded_rows_are_predicted_nearly_as_well_as_by_a_refit(shared, name):
     folded, refitted = (onebit.fit(each, onebit.Bayesian(pattern=False)) for each in (old, train))
     losses = [onebit.evaluate(each, test).log_loss for each in (folded.fold_in(new), refitted)]
     assert losses[0] < losses[1] + 0.01
+
+
+def test_an_empty_batch_changes_nothing(model):
+    assert model.fold_in(Observations([], [], [])).shape == model.shape
+
+
+def test_new_rows_can_rescore_a_column(model):
+    praise = Observations(NEW + np.arange(100), [9] * 100, [1] * 100)
+    assert model.fold_in(praise).predict(0, 9) == model.predict(0, 9)
+    assert (
+        model.fold_in(praise, replace="cols").complete()[9].mean()
+        > model.complete()[9].mean() + 0.25
+    )
+
+
+def test_a_replaced_label_does_not_hide_its_twin(planted):
+    data = planted[0]
+    names = np.array(["1", "1.0", *(f"r{row}" for row in range(298))], object)
+    model = onebit.fit(Observations(names[data.rows], data.cols, data.y))
+    replaced = model.fold_in(Observations(["1"], [3], [1]), replace=True)
+    assert replaced.predict("1.0", 3) == pytest.approx(model.predict("1.0", 3))

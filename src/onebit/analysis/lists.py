@@ -21,7 +21,7 @@ def recall_and_ndcg(
     model: Model, test: Observations, train: Observations, k: int, among: Among, unknown: Unknown
 ) -> tuple[float, float]:
     """Means over the rows that have a held-out yes. NaN if none has."""
-    width, counted = test.shape[1], slice(None) if test.weight is None else test.weight > 0
+    width, counted = test.shape[1], test.trials > 0
     keys = (test.positions[0].astype(np.int64) * width + test.positions[1])[counted]
     wanted = np.unique(keys[test.y[counted] == 1])
     rows, yeses = np.unique(wanted // width, return_counts=True)
@@ -48,8 +48,7 @@ def recall_and_ndcg(
 
 def popularity(train: Observations, cols: Labels) -> Model:
     """A model that knows no row, and ranks these columns by their yeses."""
-    weight = train.y if train.weight is None else train.y * train.weight
-    yeses = np.append(np.bincount(train.positions[1], weight, train.shape[1]), 0)
+    yeses = np.append(np.bincount(train.positions[1], train.y * train.trials, train.shape[1]), 0)
     ranks = np.unique(yeses[train.col_labels.find(cols.values)], return_inverse=True)[1]
 
     def side(axis: int, labels: Labels, offsets: NDArray[np.floating]) -> Side:

@@ -8,12 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.analysis.lists import Among, popularity, recall_and_ndcg
-from onebit.data.observations import Observations
+from onebit.data.cells import Cells
+from onebit.data.observations import Observations, as_observations
 from onebit.errors import InputError, require_choice, require_whole
+from onebit.methods.bayesian import Bayesian
 from onebit.model.model import Model, Unknown
 
 CLIP = 1e-6  # one sure but wrong prediction would make the log-loss infinite
 BINS = 10
+BASELINE = Bayesian(rank=0, pattern=False)  # row and column offsets alone
+SAMPLING_NOTE = (
+    "The probabilities are calibrated for cells sampled like the observed ones. Where people "
+    "choose what to answer, a cell picked at random can be less often a yes."
+)
 
 Floats = NDArray[np.float64]
 
@@ -69,23 +76,31 @@ def evaluate(
     drawn from the columns that are "unseen" in `train`, or only from the row's "held-out" ones.
     """
     require_choice("among", among, ("unseen", "held-out"))
-    if k is not None or train is not None:
+    if k is not None or train is not None or among != "unseen":
         require_whole("k", k, 1)
         if not isinstance(train, Observations):
             raise InputError("With `k`, pass the model's own Observations as `train`.")
     if isinstance(model, Observations):
         raise InputError("`evaluate` takes the model first, and then the test answers.")
-    if not isinstance(test, Observations):
-        test = Observations.from_matrix(test)
-    weight = np.ones(len(test)) if test.weight is None else test.weight
+    test = as_observations(test)
+    weight = test.trials
     if not weight.any():
         raise InputError("There are no answers to score.")
     scores = score(model.predict(test.rows, test.cols, unknown), test.y, weight)
     if k is None or train is None:
         return scores
+    try:
+        _cells_of(train).joined(_cells_of(test))
+    except InputError:
+        raise InputError("`train` has cells of `test`, which could then never be listed.") from None
     own = recall_and_ndcg(model, test, train, k, among, unknown)
     popular = recall_and_ndcg(popularity(train, model.cols.labels), test, train, k, among, "prior")
     return ListScores(*(*astuple(scores), *own, *popular))
+
+
+def _cells_of(data: Observations) -> Observations:
+    cells = Cells((data.row_labels, data.col_labels), data.positions, data.y, None)
+    return Observations.from_cells(cells.observed("first"))
 
 
 def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:
@@ -93,16 +108,23 @@ def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:
         return float(np.average(values, weights=weight))
 
     given = np.clip(np.where(y, predicted, 1 - predicted), CLIP, 1 - CLIP)
-    # Equal predictions form one level, so that the order of the answers makes no difference.
-    levels, level_of = np.unique(predicted, return_inverse=True)
-    yeses, noes = (np.bincount(level_of, weight * (y == answer)).astype(float) for answer in (1, 0))
+    levels, yeses, noes = by_level(predicted, y, weight)
     return Scores(
         log_loss=mean(-np.log(given)),
         auc=_auc(yeses, noes),
         accuracy=mean((predicted >= 0.5) == y),
         brier=mean((predicted - y) ** 2),
-        calibration_error=_calibration_error(levels, yeses, noes),
+        calibration_error=float(np.abs(np.subtract(*calibration_bins(levels, yeses, noes))).mean()),
     )
+
+
+def by_level(
+    predicted: Floats, y: NDArray[np.int8], weight: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The distinct predictions with their yeses and noes, whatever the order of the answers."""
+    levels, level_of = np.unique(predicted, return_inverse=True)
+    yeses, noes = (np.bincount(level_of, weight * (y == answer)).astype(float) for answer in (1, 0))
+    return levels, yeses, noes
 
 
 def _auc(yeses: Floats, noes: Floats) -> float:
@@ -110,8 +132,12 @@ def _auc(yeses: Floats, noes: Floats) -> float:
     return float(yeses @ (np.cumsum(noes) - noes / 2) / pairs) if pairs else math.nan
 
 
-def _calibration_error(levels: Floats, yeses: Floats, noes: Floats) -> float:
-    mass = np.concatenate([[0], np.cumsum(yeses + noes)])
-    surplus = np.concatenate([[0], np.cumsum(yeses - levels * (yeses + noes))])
+def calibration_bins(levels: Floats, yeses: Floats, noes: Floats) -> tuple[Floats, Floats]:
+    """The predicted and the real share of yeses, in bins of equal weight."""
+    mass = np.append(0, np.cumsum(yeses + noes))
     edges = np.linspace(0, mass[-1], BINS + 1)
-    return float(np.abs(np.diff(np.interp(edges, mass, surplus))).sum() / mass[-1])
+    predicted, real = (
+        np.diff(np.interp(edges, mass, np.append(0, np.cumsum(each)))) / edges[1]
+        for each in (levels * (yeses + noes), yeses)
+    )
+    return predicted, real

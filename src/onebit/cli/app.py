@@ -15,11 +15,13 @@ from onebit.cli.options import (
     DataFiles,
     FeatureOptions,
     FitOptions,
+    Members,
     NewModel,
     Output,
     PairOptions,
     ReadOptions,
     SavedModel,
+    ScaleOptions,
     Start,
     TestOptions,
     TopOptions,
@@ -147,6 +149,66 @@ def evaluate(
 
 
 @app.command()
+@with_groups
+def report(
+    files: DataFiles,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .html file to write.")],
+    reading: ReadOptions,
+    fitting: FitOptions,
+    title: Annotated[str | None, typer.Option(help="The file's name if left out.")] = None,
+    members: Members = None,
+) -> None:
+    """Write one page with held-out scores, pictures and the most surprising answers."""
+    from onebit.cli import scaling
+
+    scaling.report(files, output, reading, fitting, title, members)
+
+
+@app.command()
+@with_groups
+def ideal_points(
+    files: DataFiles,
+    options: ScaleOptions,
+    reading: ReadOptions,
+    dims: Annotated[int, typer.Option(help="The number of dimensions.")] = 1,
+    anchor: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="A voter's sign, as Sanders=-1, or Sanders=-1,1 for two. Can be repeated."
+        ),
+    ] = None,
+    members: Members = None,
+    votes: Annotated[Path | None, typer.Option(help="Write the table of votes here.")] = None,
+) -> None:
+    """Write each voter's position, from yeas and nays. Voteview's files need no options."""
+    from onebit.cli import scaling
+
+    scaling.ideal_points(files, reading, options, votes, dims, anchor or [], members)
+
+
+@app.command()
+@with_groups
+def item_response(
+    files: DataFiles,
+    options: ScaleOptions,
+    reading: ReadOptions,
+    model: Annotated[
+        Literal["2pl", "rasch"],
+        typer.Option(case_sensitive=False, help="Rasch's items are equally steep."),
+    ] = "2pl",
+    items: Annotated[Path | None, typer.Option(help="Write the table of items here.")] = None,
+    score: Annotated[
+        list[Path] | None,
+        typer.Option(help="Score these persons instead, against the fitted items."),
+    ] = None,
+) -> None:
+    """Write each person's ability and expected score, from right and wrong answers."""
+    from onebit.cli import scaling
+
+    scaling.item_response(files, reading, options, items, model, score or [])
+
+
+@app.command()
 def reproduce(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The folder for the pictures and tables.")
@@ -168,6 +230,7 @@ def as_flags(message: str) -> str:
     """Respell the library's `missing=[0, 9]` as the command's --missing 0,9."""
     options = {*ReadOptions.__dataclass_fields__, *FitOptions.__dataclass_fields__}
     options |= {"unknown", "level", "test", "exclude", "candidates", "replace", "start"}
+    options |= {"dims", "members"}
 
     def flag(match: re.Match[str]) -> str:
         name, value = match[1].replace("_", "-"), match[2]

@@ -37,6 +37,14 @@ def check_destination(output: Path | None, *inputs: Path, table: bool) -> None:
         raise InputError(f"Cannot write {output.suffix}. End the name in .csv, .tsv or .parquet.")
 
 
+def check_destinations(outputs: list[Path | None], inputs: list[Path], *, table: bool) -> None:
+    files = [output for output in outputs if output and not is_stream(output)]
+    for at, output in enumerate(files):
+        check_destination(output, *inputs, table=table)
+        if output.resolve() in map(Path.resolve, files[:at]):
+            raise InputError(f"{output} is named for two outputs. Give each a file of its own.")
+
+
 def require_space(output: Path | None, size: int, cells: int) -> None:
     if output is None or is_stream(output):
         return

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 import onebit
+from onebit.analysis.scores import BASELINE, SAMPLING_NOTE
 from onebit.cli import tables
 from onebit.cli.destination import check_destination, is_parquet, require_space
 from onebit.cli.methods import named_methods, one_method
@@ -25,11 +26,6 @@ from onebit.cli.steps import (
 from onebit.cli.writing import write
 from onebit.data.paths import find_files
 from onebit.progress import bar
-
-SAMPLING_NOTE = (
-    "These are calibrated for cells sampled like the observed ones. Where people choose what to "
-    "answer, a cell picked at random can be less often a yes."
-)
 
 
 def complete(
@@ -72,7 +68,9 @@ def evaluate(
     *,
     as_json: bool,
 ) -> None:
-    methods = named_methods(fitting) | {"offsets": onebit.Bayesian(rank=0, pattern=False)}
+    if testing.k is None and testing.among != "unseen":
+        raise onebit.InputError("--among needs -k.")
+    methods = named_methods(fitting) | {"offsets": BASELINE}
     source, features = read_for_fit(find_files(paths), reading, fitting)
     train, held = source.data.split(testing.test, fitting.seed, testing.split)
     shown = None

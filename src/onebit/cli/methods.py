@@ -5,12 +5,12 @@ import re
 from typing import Any
 
 import onebit
-from onebit.cli.options import METHODS, FitOptions
+from onebit.cli.options import METHODS, FeatureOptions, FitOptions
 from onebit.errors import InputError
 from onebit.links import LINKS
 from onebit.methods.interface import Method
 
-NOT_SETTINGS = ("method", "threads", "seed", "sigma", "row_features", "col_features")
+NOT_SETTINGS = ("method", "threads", "seed", "sigma", *FeatureOptions.__dataclass_fields__)
 
 
 def named_methods(options: FitOptions) -> dict[str, Method]:

@@ -26,6 +26,9 @@ SavedModel: TypeAlias = Annotated[Path, typer.Argument(help="A file from `onebit
 NewModel: TypeAlias = Annotated[
     Path, typer.Option("--output", "-o", help="The model file to write.")
 ]
+Members: TypeAlias = Annotated[
+    Path | None, typer.Option(help="The rows' names and parties, such as S117_members.csv.")
+]
 Start: TypeAlias = Annotated[
     Path | None, typer.Option(help="An earlier model to go on from.", rich_help_panel="Fitting")
 ]
@@ -37,6 +40,7 @@ def _option(panel: str, text: str, *flags: str, **settings: Any) -> Any:
 
 _reading = functools.partial(_option, "Reading")
 _fitting = functools.partial(_option, "Fitting")
+_features = functools.partial(_option, "Side features")
 _published = functools.partial(_option, "Published methods")
 
 
@@ -78,9 +82,14 @@ class FeatureOptions:
     """Files of side features."""
 
     row_features: Annotated[
-        Path | None, _fitting("A table with a row label and its features on each line.")
+        Path | None, _features("A table with a row label and its features on each line.")
     ] = None
-    col_features: Annotated[Path | None, _fitting("The same for the columns.")] = None
+    row_feature_columns: Annotated[
+        str | None, _features("Its column of labels, and then those to use. All if none follows.")
+    ] = None
+    col_features: Annotated[Path | None, _features("The same for the columns.")] = None
+    col_feature_columns: Annotated[str | None, _features("The same for the columns.")] = None
+    feature_sheet: Annotated[str | None, _features("Of a spreadsheet of features.")] = None
 
     @property
     def feature_files(self) -> list[Path]:
@@ -153,6 +162,20 @@ class TestOptions:
     among: Annotated[
         Literal["unseen", "held-out"], typer.Option(help="The columns that a top k is drawn from.")
     ] = "unseen"
+
+
+@dataclass(frozen=True)
+class ScaleOptions:
+    """What `ideal-points` and `item-response` share."""
+
+    output: Output = None
+    json: Annotated[
+        bool, typer.Option("--json", help="Print both tables and the fit's figures as JSON.")
+    ] = False
+    plot: Annotated[Path | None, typer.Option(help="Draw the rows in a .png, .svg or .pdf.")] = None
+    save: Annotated[Path | None, typer.Option(help="Save the model, for `predict`.")] = None
+    threads: Annotated[int | None, typer.Option(help="One for each core if left out.")] = None
+    seed: Annotated[int, typer.Option(help="Seeds the start.")] = 0
 
 
 def items(text: str | None) -> list[Any] | None:

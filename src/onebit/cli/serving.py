@@ -82,13 +82,12 @@ def fold_in(
     check_destination(output, saved, *files, *options.feature_files, table=False)
     model = onebit.load(saved)
     data = read_answers(files, reading, threads).data if files else None
-    known, categories = [model.rows.labels, model.cols.labels], []
+    known, learned = [model.rows.labels, model.cols.labels], []
     for axis, side in enumerate((model.rows, model.cols)):
         if data is not None:
             known[axis] = known[axis].extended((data.row_labels, data.col_labels)[axis])[0]
-        learned = side.fitted.effects.features if side.fitted.effects else []
-        categories.append([feature.name for feature in learned if feature.categories])
-    rows, cols = read_feature_files(options, known, reading.encoding, categories)
+        learned.append(side.fitted.effects.features if side.fitted.effects else [])
+    rows, cols = read_feature_files(options, files, known, reading.encoding, learned)
     larger = model.fold_in(data, replace, row_features=rows, col_features=cols, threads=threads)
     larger.save(output)
     added = map(count, map(int.__sub__, larger.shape, model.shape), ("row", "column"))

@@ -1,7 +1,8 @@
 """Steps that commands share, each of which tells standard error what it did."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow
 import typer
@@ -15,11 +16,11 @@ from onebit.cli.options import (
 )
 from onebit.data.coding import Coding
 from onebit.data.feature_files import read_features
-from onebit.data.features import Features
+from onebit.data.features import Feature, Features
 from onebit.data.formats.opening import Storage
 from onebit.data.labels import Labels
-from onebit.data.layout import Request
-from onebit.data.reading import Reading, read_files
+from onebit.data.layout import Request, shown
+from onebit.data.reading import Preset, Reading, read_files
 from onebit.limits import require_threads
 from onebit.methods.interface import Method
 from onebit.model.folding import FEATURE_NAMES
@@ -27,7 +28,9 @@ from onebit.model.side import KINDS
 from onebit.progress import bar
 
 
-def read_answers(files: list[Path], options: ReadOptions, threads: int | None) -> Reading:
+def read_answers(
+    files: list[Path], options: ReadOptions, threads: int | None, preset: Preset | None = None
+) -> Reading:
     if threads is not None:
         require_threads(threads)
         pyarrow.set_cpu_count(threads)
@@ -42,48 +45,70 @@ def read_answers(files: list[Path], options: ReadOptions, threads: int | None) -
     )
     storage = Storage(options.encoding, options.sheet)
     with bar("Reading"):
-        source = read_files(files, request, coding, options.duplicates, storage)
-    data, yeses = source.data, int(source.data.y.sum())
-    layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
-    what = f"{len(files):,} files as a" if len(files) > 1 else "a"
-    dropped = f", {count(source.repeats, 'repeat')} dropped" if source.repeats else ""
-    say(
-        f"Read {what} {layout} table with {header} header: {data.shape[0]:,} rows x "
-        f"{data.shape[1]:,} columns, {yeses:,} yes, {len(data) - yeses:,} no, "
-        f"{source.missing:,} missing{dropped} ({source.columns})."
-    )
+        source = read_files(files, request, coding, options.duplicates, storage, preset)
+    say(describe_reading(source, len(files)))
     return source
 
 
+def describe_reading(source: Reading, files: int) -> str:
+    data, yeses = source.data, int(source.data.y.sum())
+    layout, header = "wide" if source.wide else "long", "a" if source.header else "no"
+    what = f"{files:,} files as a" if files > 1 else "a"
+    dropped = f", {count(source.repeats, 'repeat')} dropped" if source.repeats else ""
+    return (
+        f"Read {what} {layout} table with {header} header: {count(data.shape[0], 'row')} x "
+        f"{count(data.shape[1], 'column')}, {yeses:,} yes, {len(data) - yeses:,} no, "
+        f"{source.missing:,} missing{dropped} ({source.columns})."
+    )
+
+
 def read_for_fit(
-    files: list[Path], reading: ReadOptions, fitting: FitOptions
+    files: list[Path], reading: ReadOptions, fitting: FitOptions, preset: Preset | None = None
 ) -> tuple[Reading, list[Features | None]]:
-    source = read_answers(files, reading, fitting.threads)
+    source = read_answers(files, reading, fitting.threads, preset)
     if reading.threshold is not None and not source.data.y.any():
         raise onebit.InputError("No value reaches the `threshold`, so there is no yes. Lower it.")
     known = source.data.row_labels, source.data.col_labels
-    return source, read_feature_files(fitting, known, reading.encoding)
+    return source, read_feature_files(fitting, files, known, reading.encoding)
 
 
 def read_feature_files(
     options: FeatureOptions,
+    answers: list[Path],
     known: Sequence[Labels],
     encoding: str | None,
-    categories: Sequence[Collection[str]] = ((), ()),
+    learned: Sequence[Sequence[Feature]] = ((), ()),
 ) -> list[Features | None]:
-    def read(axis: int, path: Path) -> Features:
-        frame = read_features(path, known[axis], encoding, categories[axis])
+    def read(axis: int, path: Path, columns: list[Any]) -> Features:
+        flag = f"--{FEATURE_NAMES[axis][:3]}-feature-columns"
+        if len(columns) < 2 and path.resolve() in map(Path.resolve, answers):
+            raise onebit.InputError(
+                f"{path} holds the answers too, which must not be features. Name its labels and "
+                f"then its features in {flag}."
+            )
+        storage = Storage(encoding, options.feature_sheet)
+        try:
+            frame = read_features(path, storage, known[axis], columns, learned[axis])
+        except onebit.InputError as error:
+            raise onebit.InputError(str(error).replace("`sheet`", "--feature-sheet")) from None
         features = Features.of(frame, FEATURE_NAMES[axis], known[axis])
         numbers = sum(kind.kind == "f" for kind in frame.dtypes)
         new = int((known[axis].find(features.labels.values) < 0).sum())
         say(
             f"Read the features of {count(len(frame), KINDS[axis])}, {new:,} of them new: "
-            f"{numbers:,} of numbers and {frame.shape[1] - numbers:,} of categories."
+            f"{numbers:,} of numbers and {frame.shape[1] - numbers:,} of categories (labels: "
+            f"{frame.index.name})."
         )
         return features
 
-    paths = options.row_features, options.col_features
-    return [read(axis, path) if path else None for axis, path in enumerate(paths)]
+    given = [
+        (options.row_features, options.row_feature_columns),
+        (options.col_features, options.col_feature_columns),
+    ]
+    return [
+        read(axis, path, items(columns) or []) if path else None
+        for axis, (path, columns) in enumerate(given)
+    ]
 
 
 def fit_model(
@@ -108,6 +133,9 @@ def fit_model(
     course += "" if ended.gap is None else f", within {ended.gap:.1e} of the optimum"
     chosen = "".join(f" Chose --{name} {value:.6g}." for name, value in ended.chosen.items())
     say(f"Fitted {name}: rank {model.rank}, in {course}.{chosen}")
+    for given, kind, used in zip(features, KINDS, model.used_features.values(), strict=False):
+        if given:
+            say(f"The {kind} features that tell more than chance: {shown(used) or 'none'}.")
     if model.rank == 0 and getattr(method, "lam", None):
         say("No factor is worth this --lam. Lower it, or leave it out to have it chosen.")
     return model

@@ -4,18 +4,23 @@ A completed table can have billions of lines, and the csv module writes a millio
 each label is quoted once, and lines are assembled as arrays of bytes.
 """
 
+from __future__ import annotations
+
 import csv
 import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from onebit.cli.destination import is_parquet, open_destination
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Fields: TypeAlias = NDArray[np.bytes_]
 
@@ -47,8 +52,32 @@ def write(listing: Listing, output: Path | None) -> None:
         if is_parquet(output):
             _write_parquet(listing, stream)
         else:
-            tabs = output and output.name.lower().endswith((".tsv", ".tsv.gz"))
-            stream.writelines(_as_text(listing, "\t" if tabs else ","))
+            stream.writelines(_as_text(listing, _separator(output)))
+
+
+def write_frame(frame: pd.DataFrame, output: Path | None) -> None:
+    """A table that is small enough for pandas, with its index as the first column."""
+    frame = frame.reset_index()
+    with open_destination(output) as stream:
+        if is_parquet(output):
+            frame.to_parquet(stream, index=False)
+        else:
+            for name in frame.columns[[kind.kind == "O" for kind in frame.dtypes]]:
+                frame[name] = frame[name].map(_inert, na_action="ignore")
+            text = frame.to_csv(
+                sep=_separator(output), index=False, float_format="%.6g", lineterminator="\n"
+            )
+            stream.write(text.encode())
+
+
+def _separator(output: Path | None) -> str:
+    return "\t" if output and output.name.lower().endswith((".tsv", ".tsv.gz")) else ","
+
+
+def _inert(label: object) -> str:
+    """A leading ' keeps a spreadsheet from running a label."""
+    text = str(label)
+    return "'" + text if _FORMULA.match(text) else text
 
 
 def _write_parquet(listing: Listing, stream: BinaryIO) -> None:
@@ -82,11 +111,10 @@ def _as_text(listing: Listing, separator: str) -> Iterator[bytes]:
 
 
 def _label_fields(labels: Iterable[object], separator: str) -> Fields:
-    """Quoted labels, each with its separator. A leading ' keeps a spreadsheet from running one."""
+    """Quoted labels, each with its separator."""
     buffer = io.StringIO()
     writer = csv.writer(buffer, delimiter=separator, lineterminator="\r\n")
-    texts = ("'" + text if _FORMULA.match(text) else text for text in map(str, labels))
-    lengths = [writer.writerow([text, ""]) for text in texts]
+    lengths = [writer.writerow([text, ""]) for text in map(_inert, labels)]
     buffer.seek(0)
     return np.array([buffer.read(length)[:-2].encode() for length in lengths], "S")
 

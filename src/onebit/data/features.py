@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from onebit.data.coding import BLANK, keys_of
+from onebit.data.encoded import Encoded, encode
 from onebit.data.labels import Labels, plain_labels, text_of
+from onebit.data.times import as_times
 from onebit.errors import InputError
 from onebit.limits import require_memory
 
@@ -20,6 +24,9 @@ MOST_CATEGORIES = 200  # of one feature
 MOST_COLUMNS = 5000  # of the matrix, whose square must be decomposed
 FARTHEST = 4.0  # deviations from the mean, so that one wild value cannot decide a prediction
 BYTES_PER_ENTRY = 20
+MOSTLY = 0.8  # of a column's values must be numbers or dates, for its few words to count as blanks
+FEW_CODES = 12
+_LIKE_A_NUMBER = r"[^\w\s]?\s?\d[\d.,/:' -]*(\s?[^\d\s]{1,4})?"
 
 
 class Features(NamedTuple):
@@ -29,16 +36,15 @@ class Features(NamedTuple):
     frame: pd.DataFrame
 
     @classmethod
-    def of(cls, given: Any, name: str, known: Labels) -> Self:
+    def of(cls, given: Any, name: str, known: Labels, learned: Sequence[Feature] = ()) -> Self:
         """`name` is the argument's. `known` are labels that it should have some of."""
         import pandas as pd
 
         if isinstance(given, cls):
             return given
         if not isinstance(given, pd.DataFrame | pd.Series | np.ndarray) or given.ndim > 2:
-            raise InputError(
-                f"`{name}` must be a pandas frame indexed by label, not a {type(given).__name__}."
-            )
+            kind = f"{type(given).__module__.partition('.')[0]}.{type(given).__name__}"
+            raise InputError(f"`{name}` must be a pandas frame indexed by label, not a {kind}.")
         frame = pd.DataFrame(given).infer_objects().rename(columns=str)
         for kind, names in ("label", frame.index), ("column", frame.columns):
             if names.has_duplicates:
@@ -48,17 +54,21 @@ class Features(NamedTuple):
             raise InputError(f"`{name}` has no features.")
         labels = Labels(plain_labels(frame.index.to_numpy()))
         if frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame))):
-            _refuse_line_numbers(frame, name, known)
+            _refuse_line_numbers(frame, name, known, learned)
         return cls(labels, frame)
 
 
-def _refuse_line_numbers(frame: pd.DataFrame, name: str, known: Labels) -> None:
+def _refuse_line_numbers(
+    frame: pd.DataFrame, name: str, known: Labels, learned: Sequence[Feature]
+) -> None:
     """A frame's default index would pass for integer labels, and be off by one or more."""
     matched = np.count_nonzero(known.find(frame.index.to_numpy()) >= 0)
-    for title, column in frame.items():
+    for title, column in frame.drop(
+        columns=[each.name for each in learned], errors="ignore"
+    ).items():
         if column.dtype.kind in "iuO" and column.is_unique and len(frame) > 1:
             found = np.count_nonzero(known.find(column.to_numpy()) >= 0)
-            if found and found >= matched and (column != frame.index).any():
+            if (learned or (found and found >= matched)) and (column != frame.index).any():
                 raise InputError(
                     f"The labels of `{name}` must be its index, but they seem to be in its column "
                     f"{title!r}. Call `set_index({title!r})`, or give its index a name."
@@ -85,7 +95,7 @@ class Feature:
     @classmethod
     def learned(cls, name: str, column: pd.Series[Any]) -> Self | None:
         """`None` if the column tells no lines apart."""
-        if (numbers := _numbers(column)) is not None:
+        if not _is_coded(column) and (numbers := _numbers(column)) is not None:
             numbers = numbers[~np.isnan(numbers)]
             if len(numbers) == 0 or numbers.min() == numbers.max():
                 return None
@@ -97,6 +107,8 @@ class Feature:
         counts = (
             _texts(column).value_counts().sort_index().sort_values(ascending=False, kind="stable")
         )
+        if not _is_coded(column):
+            _refuse_unread_numbers(name, counts)
         common = counts[counts >= FEWEST_IN_A_CATEGORY][:MOST_CATEGORIES]
         if len(common) == 0 or len(counts) == 1:
             return None
@@ -139,19 +151,50 @@ def feature_matrix(features: list[Feature], frame: pd.DataFrame) -> NDArray[np.f
     return np.hstack([np.zeros((len(frame), 0), np.float32), *parts])
 
 
+def is_blank(distinct: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.array([key in (BLANK, "-", "?", ".") for key in keys_of(distinct)], bool)
+
+
+def numbers_in(column: Encoded) -> NDArray[np.float64] | None:
+    """The values as numbers, if nearly all are numbers or dates. The few others are missing."""
+    filled, numbers = ~is_blank(column.distinct), np.full(len(column.distinct), np.nan)
+    truths = {"true": 1, "false": 0}
+    spelled = [truths.get(str(value).lower(), value) for value in column.distinct[filled]]
+    numbers[filled] = as_times(np.array(spelled, object))
+    counts = np.bincount(column.codes, minlength=len(filled))
+    return (
+        numbers[column.codes] if counts @ ~np.isnan(numbers) >= MOSTLY * (counts @ filled) else None
+    )
+
+
 def _numbers(column: pd.Series[Any]) -> NDArray[np.float64] | None:
-    """With NaN for a missing one. `None` if the column holds categories."""
-    present = column.notna().to_numpy()
-    kept = column[present].infer_objects()
-    if kept.dtype.kind in "mM":
-        kept = kept.dt.as_unit("s").astype(np.int64)
-    if len(kept) and kept.dtype.kind not in "biuf":
-        return None
-    numbers = np.full(len(column), np.nan)
-    numbers[present] = kept.to_numpy(float)
+    """With NaN for a missing one. `None` if the column holds words."""
+    if column.dtype.kind not in "biuf":
+        return numbers_in(encode(column.astype(object).where(column.notna(), None).to_numpy()))
+    numbers = column.to_numpy(float, na_value=np.nan)
     if np.isinf(numbers).any():
         raise InputError(f"The feature {column.name!r} has an infinite value. Blank it or cap it.")
     return numbers
+
+
+def _is_coded(column: pd.Series[Any]) -> bool:
+    """Whether it is meant as categories, even if its values spell numbers."""
+    present = column.dropna()
+    is_text = column.dtype.kind == "O" and all(isinstance(value, str) for value in present)
+    return str(column.dtype) == "category" or (is_text and present.nunique() <= FEW_CODES)
+
+
+def _refuse_unread_numbers(name: str, counts: pd.Series[int]) -> None:
+    """As categories, they would nearly all be too rare to use."""
+    odd = counts[counts.index.str.fullmatch(_LIKE_A_NUMBER)]
+    if (
+        len(odd) > FEW_CODES
+        and odd.sum() > counts.sum() / 2 > odd[odd >= FEWEST_IN_A_CATEGORY].sum()
+    ):
+        raise InputError(
+            f"The feature {name!r} has values such as {odd.index[-1]!r}. Write numbers with no "
+            "unit or thousands separator, and dates with the year first, or leave the column out."
+        )
 
 
 def _texts(column: pd.Series[Any]) -> pd.Series[Any]:

@@ -36,6 +36,17 @@ class Request:
     header: bool | None
     time: Name | None = None
 
+    def resolved(self, table: Table) -> "Request":
+        given = [*self.row, *self.col, *self.value, *self.ignore, *self.extras]
+        long = self.layout == "long" or bool(self.col or self.extras)
+        meant = dict(zip(given, numbered(given, table, self.header, long=long), strict=True))
+        row, col, value, ignore = (
+            [meant[name] for name in names]
+            for names in (self.row, self.col, self.value, self.ignore)
+        )
+        weight, time = (None if name is None else meant[name] for name in (self.weight, self.time))
+        return Request(row, col, value, weight, ignore, self.layout, self.header, time)
+
     @property
     def extras(self) -> list[Name]:
         """The columns that only a long table can have."""
@@ -57,9 +68,9 @@ class Wide(NamedTuple):
     values: list[int]
 
 
-def shown(names: list[str], ends: int = 6) -> str:
+def shown(names: list[str], ends: int = 6, width: int = 30) -> str:
     kept = names if len(names) <= 2 * ends else [*names[:ends], "...", *names[-ends:]]
-    return ", ".join(name[:30] or '""' for name in kept)
+    return ", ".join(name[:width] or '""' for name in kept)
 
 
 def column_number(table: Table, name: Name) -> int:
@@ -75,10 +86,24 @@ def column_number(table: Table, name: Name) -> int:
     )
 
 
+def numbered(names: Sequence[Name], table: Table, header: bool | None, *, long: bool) -> list[Name]:
+    """Digits as a column's number, unless the first line is plainly a header that may have them.
+
+    Otherwise a rating of 3 on the first line would be taken for the name of column "3".
+    """
+    first = table.sample[0]
+    if header is None:
+        worded = any(name in first and not str(name).isdecimal() for name in names)
+        counted = first == list(map(str, range(table.width)))
+        header = table.named or worded or counted or (not long and len(set(first)) == len(first))
+    return [int(name) if str(name).isdecimal() and not header else name for name in names]
+
+
 class Survey:
     """Decides a layout from a table's first records and its first three columns."""
 
     def __init__(self, table: Table, request: Request, coding: Coding) -> None:
+        request = request.resolved(table)
         self.table, self.request, self.coding = table, request, coding
         self.first, *self.body = table.sample
         given = [*request.row, *request.col, *request.value, *request.ignore, *request.extras]
@@ -199,6 +224,8 @@ class Survey:
             for name in (self.request.weight, self.request.time)
         )
         row, col, (value,) = roles["row"], roles["col"], roles["value"]
+        if value == time:
+            raise InputError("The column of answers cannot also be the `time`.")
         header = self._heads_long(row[0], col[0], value) if self.header is None else self.header
         return Long(header, row, col, value, weight, time)
 

@@ -139,6 +139,11 @@ class Observations:
         """Each observation's column label."""
         return self.col_labels.values[self.positions[1]]
 
+    @property
+    def trials(self) -> NDArray[np.float64]:
+        """The weights, or ones."""
+        return np.broadcast_to(1.0, len(self)) if self.weight is None else self.weight
+
     def to_frame(self) -> pd.DataFrame:
         """A frame with `row`, `col` and `y`, and `weight` and `time` if there are any."""
         import pandas as pd
@@ -171,3 +176,7 @@ class Observations:
             f"<onebit.Observations {self.shape[0]:,} x {self.shape[1]:,}: {yeses:,} yes, "
             f"{len(self) - yeses:,} no>"
         )
+
+
+def as_observations(data: Observations | Any) -> Observations:
+    return data if isinstance(data, Observations) else Observations.from_matrix(data)

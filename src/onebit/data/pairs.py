@@ -12,7 +12,7 @@ from onebit.data.formats.opening import Storage, open_table
 from onebit.data.formats.table import Table
 from onebit.data.formats.text import text_blocks
 from onebit.data.labels import Labels, label_column
-from onebit.data.layout import Name, column_number
+from onebit.data.layout import Name, column_number, numbered
 from onebit.data.parts import Lines
 from onebit.data.paths import name_of
 from onebit.data.roles import role_of
@@ -28,6 +28,8 @@ def read_pairs(
 ) -> list[Encoded]:
     """The rows and the columns, as the file spells them. `known` helps to recognise a header."""
     with open_table(path, storage) as table:
+        meant = numbered(names[0] + names[1], table, header, long=True)
+        names = meant[: len(names[0])], meant[len(names[0]) :]
         numbers = _label_columns(table, names)
         if header is None:
             named = table.named or any(name in table.sample[0] for name in names[0] + names[1])
@@ -72,9 +74,9 @@ def _has_header(table: Table, columns: list[int], known: tuple[Labels, Labels]) 
     first = [table.sample[0][at] for at in columns]
     if any(labels.find(text) >= 0 for labels, text in zip(known, first, strict=True)):
         return False
-    numbered = [labels.values.dtype != object for labels in known]
+    whole = [labels.values.dtype != object for labels in known]
     words = [isinstance(key_of(text), str) for text in first]
-    if any(map(role_of, first)) or (any(numbered) and all(words)):
+    if any(map(role_of, first)) or (any(whole) and all(words)):
         return True
     if not all(words):
         return False

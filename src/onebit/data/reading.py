@@ -1,8 +1,9 @@
 """`read`: one or more files of answers as `Observations`."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from onebit.data.cells import Cells, Duplicates, Placed, by_position, long_cells
 from onebit.data.coding import MISSING, Coding, Listed
 from onebit.data.encoded import Encoded, concatenate
 from onebit.data.formats.opening import Storage, open_table
+from onebit.data.formats.table import Table
 from onebit.data.labels import label_column, label_margin
 from onebit.data.layout import NoAnswersError, Request, Wide, shown
 from onebit.data.observations import Observations
@@ -18,6 +20,9 @@ from onebit.data.paths import Paths, find_files, name_of
 from onebit.data.plans import Plan
 from onebit.data.sources import Names, listed
 from onebit.errors import InputError, require_choice
+
+# Fills in what the user left out, if it knows the first file's kind.
+Preset: TypeAlias = Callable[[Table, Request, Coding], tuple[Request, Coding]]
 
 _IGNORE_HINT = " If that column holds no answers, name it in `ignore`."
 
@@ -78,7 +83,12 @@ def read(
 
 
 def read_files(
-    files: list[Path], request: Request, coding: Coding, duplicates: Duplicates, storage: Storage
+    files: list[Path],
+    request: Request,
+    coding: Coding,
+    duplicates: Duplicates,
+    storage: Storage,
+    preset: Preset | None = None,
 ) -> Reading:
     require_choice("layout", request.layout, (None, "long", "wide"))
     parts: list[Part] = []
@@ -87,6 +97,8 @@ def read_files(
     with ExitStack() as open_files:  # an error may need to find a line in any of them
         for path in files:
             table = open_files.enter_context(open_table(path, storage))
+            if preset and leader is None:
+                request, coding = preset(table, request, coding)
             try:
                 plan = Plan.of(table, request, coding, leader)
             except NoAnswersError:

@@ -47,7 +47,7 @@ def choose_lines(
     crossing = False
     for at in range(len(rows)):
         col = col_places[cols[at]]
-        if not chosen[rows[at]] and col >= 0:
+        if col >= 0 and (replaced == 1 or not chosen[rows[at]]):
             if cols_answered[col] and replaced != 1:
                 return (0, 0), at, False
             chosen[first_col + cols[at]] = True

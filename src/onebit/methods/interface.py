@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,14 @@ class Start(NamedTuple):
     summary: Summary
     has_posterior: bool
     growth: float  # by what factor the data have changed since its settings were chosen
+    unchanged: float  # as in `Summary`, for a fit that keeps them
+
+    @staticmethod
+    def age(kept: "Start | None", engine: Engine) -> dict[str, Any]:
+        """The fields of `Summary` that say how old a fit's choices are."""
+        if kept is None:
+            return {"chosen_on": int(engine.counts[0].sum())}
+        return {"chosen_on": kept.summary.chosen_on, "unchanged": kept.unchanged}
 
 
 class Hints(NamedTuple):

@@ -24,3 +24,7 @@ class Diagnostics:
     gap: float | None
     history: tuple[float, ...] = field(repr=False)
     chosen: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def ending(self) -> str:
+        return f"{'' if self.converged else 'NOT '}converged after {self.iterations} iterations"

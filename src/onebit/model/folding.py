@@ -14,7 +14,7 @@ from onebit.errors import InputError, require_choice
 from onebit.kernels.newcomers import choose_lines, fold_lines
 from onebit.links import Link
 from onebit.model.lines import MEAN, OFFSETS, VARIANCE, Lines
-from onebit.model.side import Side
+from onebit.model.side import Fitted, Side
 from onebit.model.summary import Summary
 from onebit.workers import start_workers
 
@@ -23,8 +23,9 @@ Found: TypeAlias = tuple[Lines, NDArray[np.int32]]  # as from `Side.find`
 
 REPLACED_AXIS: dict[object, int] = {False: -1, True: 0, "rows": 0, "cols": 1}
 FEATURE_NAMES = "row_features", "col_features"
-# The step after one of a posterior deviation is about a tenth of that.
-POSTERIOR_TOL, POINT_TOL = 1.0, 1e-12
+# The step after one of a posterior deviation is about a tenth of that. Spread over this many
+# coordinates it is negligible, and with fewer the tolerance is less.
+FULL_TOL_RANK, POINT_TOL = 8, 1e-12
 ANSWERS_IN_A_TASK, MOST_TASKS = 2**16, 64  # each task looks through all the answers
 RIDGE_RANGE, BISECTIONS = (1e-6, 1e14), 40  # to hold a line within a radius
 _NO_WEIGHTS, _IN_ORDER = np.zeros(0), np.zeros(0, np.int32)
@@ -34,14 +35,14 @@ _NO_WEIGHTS.setflags(write=False)
 class Folding:
     """What folding in needs of a model besides its sides."""
 
-    def __init__(self, link: Link, summary: Summary, *, has_posterior: bool) -> None:
+    def __init__(self, link: Link, summary: Summary, rank: int, *, has_posterior: bool) -> None:
         if not (has_posterior or summary.ridge or summary.radius):
             raise InputError(
                 "This model has no rule for a new line: its method has an `alpha` or no ridge, or "
                 "it was saved before onebit 0.3. Refit it with the new answers."
             )
         self._link, self._summary, self._has_posterior = link, summary, has_posterior
-        tol = POSTERIOR_TOL if has_posterior else POINT_TOL
+        tol = min(max(rank, 1) / FULL_TOL_RANK, 1) ** 2 if has_posterior else POINT_TOL
         shared = link.number, float(link.sigma), link.blur, link.steepening, float(has_posterior)
         self._settings = [(*shared, tol, 1 - axis) for axis in (0, 1)]
 
@@ -50,10 +51,8 @@ class Folding:
         sides: list[Side],
         data: Observations,
         replace: Replace,
-        described: list[Lines | None],
         threads: int | None,
     ) -> list[Side]:
-        """`described` has the priors that features give, for lines that are replaced."""
         if replace not in (False, True):
             require_choice("replace", replace, REPLACED_AXIS)
         labels = data.row_labels, data.col_labels
@@ -70,7 +69,7 @@ class Folding:
         if counts == (height, len(cols[1])):
             _require_a_partner(data, found)
 
-        plain = self._has_posterior and not sides[0].fitted.effects
+        plain = self._has_posterior and sides[0].priors is None and height > 0
         if plain and counts == (height, 0) and len(data.y) < ANSWERS_IN_A_TASK:
             # The usual request, of a few new rows. The steps below would take as long as the work.
             own, answered = rows[0].prior_lines(height), chosen[:height]
@@ -96,9 +95,7 @@ class Folding:
             if counts[axis]:
                 marked = chosen[height:] if axis else chosen[:height]
                 picked = None if counts[axis] == len(marked) else np.flatnonzero(marked)
-                priors = self._priors(
-                    sides[axis], labels[axis], found[axis], described[axis], picked
-                )
+                priors = self._priors(sides[axis], labels[axis], picked)
                 lines = self._posteriors(
                     sides[axis], data, *priors, picked, current[1 - axis], threads
                 )
@@ -108,26 +105,13 @@ class Folding:
         return result
 
     def _priors(
-        self,
-        side: Side,
-        labels: Labels,
-        found: Found,
-        described: Lines | None,
-        picked: NDArray[np.intp] | None,
+        self, side: Side, labels: Labels, picked: NDArray[np.intp] | None
     ) -> tuple[Labels, NDArray[np.floating]]:
-        """A line with no answers yet is its own prior, since it may have come from features."""
-        lines, places = found
-        if picked is not None:
-            labels, places = Labels(labels.values[picked]), places[picked]
-        priors = lines.prior_lines(len(places))
-        if side.fitted.effects:
-            blank = places >= 0
-            blank[blank] = ~lines.answered[places[blank]]
-            priors[:-1][blank] = lines.posterior[places[blank]]
-        if described:
-            places = described.labels.find(labels.values)
-            priors[:-1][places >= 0] = described.posterior[places[places >= 0]]
-        return labels, priors
+        labels = labels if picked is None else Labels(labels.values[picked])
+        if side.priors is None:
+            return labels, side.fitted.lines.prior_lines(len(labels))
+        described, places = side.priors.find(labels.values)
+        return labels, described.posterior[np.append(places, -1)]
 
     def _posteriors(
         self,
@@ -191,19 +175,21 @@ class Folding:
         with_ridge(high)
 
 
-def describe(side: Side, given: Any) -> tuple[Side, Lines]:
-    """Give the labels that have no answers the priors of their features. Returns all of those."""
+def describe(side: Side, given: Any) -> Side:
+    """With the priors that features give. A label with no answers takes its prior as its line."""
     fitted, name = side.fitted, FEATURE_NAMES[side.fitted.axis]
     if fitted.effects is None:
         raise InputError(f"The model was fitted without `{name}`, so it cannot use them.")
-    features = Features.of(given, name, fitted.lines.labels)
+    features = Features.of(given, name, fitted.lines.labels, fitted.effects.features)
     described = fitted.effects.lines(features, fitted.lines.posterior[-1])
+    priors = (
+        side.priors.with_lines(described) if side.priors else Side(Fitted(fitted.axis, described))
+    )
     lines, places = side.find(features.labels.values)
     blank = places < 0
     blank[~blank] = ~lines.answered[places[~blank]]
-    return side.with_lines(
-        described.take(np.flatnonzero(blank))
-    ) if blank.any() else side, described
+    side = Side(fitted, side.added, priors)
+    return side.with_lines(described.take(np.flatnonzero(blank))) if blank.any() else side
 
 
 def _known_row(data: Observations, at: int) -> InputError:

@@ -1,6 +1,7 @@
 """Rows, or columns, with their posteriors."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -95,6 +96,11 @@ class FeatureEffects:
         columns = sum(len(feature.centre) for feature in self.features)
         if self.table.shape[:-1] != (columns + 2,) or not np.isfinite(self.table).all():
             raise ValueError("the features do not match their effects")
+
+    @property
+    def used(self) -> list[str]:
+        names = [feature.name for feature in self.features for _ in feature.centre]
+        return list(dict.fromkeys(itertools.compress(names, map(np.any, self.table))))
 
     def lines(self, given: Features, prior: NDArray[np.floating]) -> Lines:
         matrix = feature_matrix(self.features, given.frame)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import html
 import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -21,7 +22,7 @@ from onebit.model import storage
 from onebit.model.axes import Axes, principal_axes
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.folding import Folding, Replace, describe
-from onebit.model.lines import OFFSETS, VARIANCE, Lines
+from onebit.model.lines import OFFSETS, VARIANCE
 from onebit.model.questions import information
 from onebit.model.ranking import Ranked, Ranking
 from onebit.model.side import Side
@@ -68,6 +69,12 @@ class Model:
     def variance_share(self) -> float:
         """The part of a cell's variance that blurs its probability."""
         return self.summary.variance_share
+
+    @property
+    def used_features(self) -> dict[str, list[str]]:
+        """For "rows" and "cols", the side features that told more than chance would."""
+        sides = {"rows": self.rows.fitted.effects, "cols": self.cols.fitted.effects}
+        return {name: effects.used if effects else [] for name, effects in sides.items()}
 
     @functools.cached_property
     def has_posterior(self) -> bool:
@@ -209,7 +216,7 @@ class Model:
 
     def fold_in(
         self,
-        new_data: Observations | Any | None,
+        new_data: Observations | Any = None,
         replace: Replace = False,
         *,
         row_features: Any = None,
@@ -227,19 +234,18 @@ class Model:
             threads: One for each core by default.
         """
         sides = [self.rows, self.cols]
-        described: list[Lines | None] = [None, None]
         if threads is not None:
             require_threads(threads)
         if row_features is not None or col_features is not None:
             for axis, given in enumerate((row_features, col_features)):
                 if given is not None:
-                    sides[axis], described[axis] = describe(sides[axis], given)
+                    sides[axis] = describe(sides[axis], given)
         elif new_data is None:
             raise InputError("Give answers, or features, to fold in.")
         if new_data is not None:
             if not isinstance(new_data, Observations):
                 new_data = Observations.from_matrix(new_data)
-            sides = self._folding.fold(sides, new_data, replace, described, threads)
+            sides = self._folding.fold(sides, new_data, replace, threads)
         # A copy shares what is cached, all of which is of the fitted lines alone.
         model = object.__new__(Model)
         fields = model.__dict__
@@ -274,11 +280,31 @@ class Model:
         storage.write(path, self.rows, self.cols, self.link, self.diagnostics, self.summary)
 
     def __repr__(self) -> str:
-        ending = "converged" if self.diagnostics.converged else "NOT converged"
         return (
             f"<onebit.Model {self.shape[0]:,} x {self.shape[1]:,}, rank {self.rank}, {self.link}, "
-            f"{ending} after {self.diagnostics.iterations} iterations>"
+            f"{self.diagnostics.ending}>"
         )
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        rows, cols = self.shape
+        facts = {
+            "shape": f"{rows:,} rows x {cols:,} columns",
+            "rank": self.rank,
+            "method": self.summary.method or self.link,
+            "fit": self.diagnostics.ending,
+            "intervals": "yes" if self.has_posterior else "no: a point estimate",
+            **{
+                f"features of {side}": ", ".join(used)
+                for side, used in self.used_features.items()
+                if used
+            },
+        }
+        lines = (
+            f"<tr><th>{name}</th><td>{html.escape(str(fact))}</td></tr>"
+            for name, fact in facts.items()
+        )
+        return f"<table><caption>onebit.Model</caption>{''.join(lines)}</table>"
 
     def _probability(self, mean: Floats | float, variance: Floats | float) -> Floats:
         return self.link.probability(mean, self.variance_share * variance)
@@ -292,7 +318,7 @@ class Model:
 
     @functools.cached_property
     def _folding(self) -> Folding:
-        return Folding(self.link, self.summary, has_posterior=self.has_posterior)
+        return Folding(self.link, self.summary, self.rank, has_posterior=self.has_posterior)
 
     @functools.cached_property
     def _axes(self) -> tuple[Axes, Axes]:

@@ -41,11 +41,14 @@ class Fitted:
 class Side:
     """The fitted lines, under layers of those that were folded in since.
 
-    Models share their layers, so that folding in a line never copies the others.
+    Models share their layers, so that folding in a line never copies the others. With side
+    features, `priors` holds what those say of each label that has them.
     """
 
-    def __init__(self, fitted: Fitted, added: tuple[Lines, ...] = ()) -> None:
-        self.fitted, self.added = fitted, added
+    def __init__(
+        self, fitted: Fitted, added: tuple[Lines, ...] = (), priors: "Side | None" = None
+    ) -> None:
+        self.fitted, self.added, self.priors = fitted, added, priors
         self._derived: dict[object, Any] = {}
 
     @functools.cached_property
@@ -69,7 +72,7 @@ class Side:
         added = self.added
         while added and len(added[-1].answered) < 2 * len(newer.answered):
             added, newer = added[:-1], added[-1].updated(newer)
-        return Side(self.fitted, (*added, newer))
+        return Side(self.fitted, (*added, newer), self.priors)
 
     def find(self, labels: ArrayLike) -> tuple[Lines, NDArray[np.int32]]:
         """Lines that hold the latest for these labels, and the place there of each, or -1."""
@@ -112,12 +115,18 @@ class Side:
         return self._derived[make]  # type: ignore[no-any-return]
 
     def _holding(self, labels: ArrayLike) -> Lines:
-        if np.size(as_labels(labels)) > FEW:
+        asked = as_labels(labels)
+        holders: list[Lines] = []
+        if asked.size > FEW:
             return self.whole
         for lines in reversed(self.added):
-            held = lines.labels.find(labels) >= 0
-            if held.all():
+            places = lines.labels.find(asked)
+            held = places >= 0
+            if lines.labels.values[places[held]].tolist() != asked[held].tolist():
+                return self.whole  # another spelling, which a lower layer may have exactly
+            if held.all() and not holders:
                 return lines
-            if held.any():
-                return merged([each.only(labels) for each in (self.fitted.lines, *self.added)])
-        return self.fitted.lines
+            holders += [lines] if held.any() else []
+        if not holders:
+            return self.fitted.lines
+        return merged([each.only(asked) for each in (self.fitted.lines, *holders[::-1])])

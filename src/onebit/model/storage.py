@@ -24,11 +24,11 @@ Parts: TypeAlias = tuple[Side, Side, Link, Diagnostics, Summary]  # the fields o
 
 FORMAT, VERSION = "onebit model", 3
 HEADER, SIDES = "model.json", ("rows", "cols")
-_SINCE_VERSION_3 = "ridge", "radius", "dispersion", "random_pattern", "method", "chosen_on"
 # What each version's header lacks.
 MIGRATIONS: dict[int, dict[str, Any]] = {
     1: {"widening": 1.08**2, "size_doubt": 0.0, "slope_rank": 0},
-    2: {name: getattr(Summary(), name) for name in _SINCE_VERSION_3},
+    2: {"ridge": None, "radius": None, "dispersion": 1.0, "random_pattern": False}
+    | {"method": "", "chosen_on": 0, "unchanged": 1.0},
 }
 
 _DAMAGE = (
@@ -57,6 +57,8 @@ def write(
         layers = {name: side.fitted.lines}
         if side.added:
             layers[f"{name}_added"] = merged(side.added)
+        if side.priors:
+            layers[f"{name}_priors"] = side.priors.whole
         for key, lines in layers.items():
             header[key] = lines.labels.values.tolist()
             arrays |= {key: lines.posterior, f"{key}_answered": lines.answered}
@@ -113,7 +115,8 @@ def _parts(archive: zipfile.ZipFile, header: dict[str, Any]) -> Parts:
 
     def side(axis: int, name: str) -> Side:
         added = (lines(f"{name}_added"),) if f"{name}_added" in header else ()
-        return Side(Fitted(axis, lines(name), effects(f"{name}_features")), added)
+        priors = Side(Fitted(axis, lines(f"{name}_priors"))) if f"{name}_priors" in header else None
+        return Side(Fitted(axis, lines(name), effects(f"{name}_features")), added, priors)
 
     rows, cols = (side(axis, name) for axis, name in enumerate(SIDES))
     if header["format"] != FORMAT or len(kinds) > 1:

@@ -21,6 +21,7 @@ class Summary:
         random_pattern: Whether the observed cells were found to lie as if at random.
         method: The `repr` of the settings that it was fitted with.
         chosen_on: How many cells were observed when the rank and other settings were last chosen.
+        unchanged: At most what share of the cells were among those.
     """
 
     variance_share: float = 1.0
@@ -33,6 +34,7 @@ class Summary:
     random_pattern: bool = False
     method: str = ""
     chosen_on: int = 0
+    unchanged: float = 1.0
 
     def __post_init__(self) -> None:
         require_between("variance_share", self.variance_share, 0)
@@ -41,6 +43,7 @@ class Summary:
             require_between("size_doubt", self.size_doubt, 0)
         require_whole("slope_rank", self.slope_rank, 0, OFFSETS)
         require_between("dispersion", self.dispersion, 0)
+        require_between("unchanged", self.unchanged, 0)
         require_whole("chosen_on", self.chosen_on, 0)
         for name in "ridge", "radius":
             if getattr(self, name) is not None:

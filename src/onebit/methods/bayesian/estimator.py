@@ -121,9 +121,7 @@ class Bayesian(Method):
             return ranks.settled
 
         state, diagnostics = sweep_until_settled(state, monitor, adjust, self.max_sweeps, report)
-        estimate = self._finish(
-            state, covariates, ranks, diagnostics, start.summary if start else None
-        )
+        estimate = self._finish(state, covariates, ranks, diagnostics, start)
         summary = replace(estimate.summary, random_pattern=bool(self.pattern and not vectors))
         return estimate._replace(summary=summary)
 
@@ -173,19 +171,19 @@ class Bayesian(Method):
         covariates: list[Covariates],
         ranks: RankSearch,
         ended: Diagnostics,
-        kept: Summary | None,
+        start: Start | None,
     ) -> Estimate:
         state.scale(self.link.sigma / state.link.sigma)  # from logits
         used, sides = OFFSETS + state.rank, list(zip(state.sides, covariates, strict=True))
         tables = [side.finished(used, given.components) for side, given in sides]
         observed = [side.observed for side in state.sides]
         summary = Summary(
-            variance_share=(kept or state).variance_share,
+            variance_share=(start.summary if start else state).variance_share,
             widening=WIDENING,
             size_doubt=SIZE_DOUBT * (state.link.sigma / self.link.sigma) ** 2,
             slope_rank=settle_slopes(tables, observed, ranks.least_slope_effect),
             dispersion=state.dispersion,
-            chosen_on=kept.chosen_on if kept else int(state.engine.counts[0].sum()),
+            **Start.age(start, state.engine),
         )
         posteriors, effects = [], []
         for table, (side, given) in zip(tables, sides, strict=True):

@@ -13,7 +13,7 @@ import numpy as np
 
 from onebit.engines.interface import COLS, ROWS, Array, Engine
 from onebit.errors import InputError
-from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
+from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION, SHARE, SQUARED_RESIDUAL
 from onebit.links import Link, Logistic, Probit
 from onebit.methods.bayesian.beliefs import Beliefs
 from onebit.methods.bayesian.factorisation import Factorisation
@@ -38,18 +38,25 @@ class StandardRows(Beliefs):
         spread = (means - centre).T @ (means - centre) + np.diag(variances.sum(axis=0))
         squares, axes = np.linalg.eigh(spread / self.lines)
         self.posterior[:, MEAN, traits] -= centre
-        _transform(self.posterior, (axes / np.sqrt(squares)) @ axes.T)
+        transform(self.posterior, (axes / np.sqrt(squares)) @ axes.T)
 
 
 class Votes(Beliefs):
-    """With a fixed prior: where votes split the parties perfectly, it alone sets the spacing."""
+    """The first dimension's prior is fixed, since on party-line votes it alone sets the spacing.
+
+    Those of the others are learned. As wide, they would go to pairs who always vote together.
+    """
 
     def learn_prior(self, step: float) -> None:
+        later = np.s_[OFFSETS + 1 :]
+        learned = (self.sums[SHARE, later] + 1) / (self.sums[SQUARED_RESIDUAL, later] + 1)
+        learned = np.sqrt(learned * self.prior[PRECISION, later])
         self.prior[PRECISION] = 1 / VOTE_VARIANCE
+        self.prior[PRECISION, later] = np.maximum(learned, 1 / VOTE_VARIANCE)
 
 
 class Items(Beliefs):
-    """With a learned prior that stays wide, or the odd items would be made to look like the rest."""
+    """With a learned prior that stays wide, or odd items would be made to look like the rest."""
 
     def learn_prior(self, step: float) -> None:
         super().learn_prior(step)
@@ -77,7 +84,7 @@ class Traits(Method):
         monitor = Monitor(state, self.tol, rng)
 
         def adjust(state: Factorisation) -> bool:
-            _to_principal_axes(*state.sides, self.dims)
+            _to_principal_axes(state.sides[ROWS], state.sides[COLS], self.dims)
             return monitor.still
 
         state, diagnostics = sweep_until_settled(state, monitor, adjust, self.max_sweeps, report)
@@ -86,8 +93,8 @@ class Traits(Method):
             centre, deviation = rows[-1, MEAN, OFFSETS], np.sqrt(rows[-1, VARIANCE, OFFSETS])
             rows[:, MEAN, OFFSETS] -= centre
             cols[:, MEAN, COLS] += centre
-            _transform(rows, np.eye(1) / deviation)
-            _transform(cols, np.eye(1) * deviation)
+            transform(rows, np.eye(1) / deviation)
+            transform(cols, np.eye(1) * deviation)
         from_logits = self.link.sigma / state.link.sigma
         cols[..., COLS:] *= np.array([[from_logits], [from_logits**2]], np.float32)
         return Estimate((rows, cols), self.link, diagnostics, Summary())
@@ -102,7 +109,7 @@ class Traits(Method):
         state.leave_uncorrected()
         if self.dims >= min(state.observed_shape):
             raise InputError(
-                f"This needs at least {self.dims + 1} rows and {self.dims + 1} columns with answers."
+                f"This needs {self.dims + 1} rows and {self.dims + 1} columns with answers."
             )
         state.sweep(1.0)
         state.add_factors(self.dims, *START, rng)
@@ -121,9 +128,10 @@ def _to_principal_axes(rows: Beliefs, cols: Beliefs, dims: int) -> None:
         turn = np.linalg.eigh(-loadings.T @ loadings).eigenvectors
         turn *= np.where(turn.diagonal() < 0, -1, 1)  # no flips, which momentum would carry on
         for side in rows, cols:
-            _transform(side.posterior, turn)
+            transform(side.posterior, turn)
 
 
-def _transform(posterior: Array, matrix: Array) -> None:
+def transform(posterior: Array, matrix: Array) -> None:
+    """Multiply the traits by a matrix, in place."""
     traits = posterior[..., OFFSETS : OFFSETS + len(matrix)]
     traits[:, MEAN], traits[:, VARIANCE] = traits[:, MEAN] @ matrix, traits[:, VARIANCE] @ matrix**2

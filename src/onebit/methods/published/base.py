@@ -97,10 +97,6 @@ def rank_of(point: Point) -> int:
     return int(point.shape[1]) - OFFSETS
 
 
-def chosen_on(engine: Engine, hints: Hints, *, reused: bool) -> int:
-    return hints.start.summary.chosen_on if hints.start and reused else int(engine.counts[0].sum())
-
-
 def as_estimate(
     objective: Objective, point: Point, diagnostics: Diagnostics, summary: Summary
 ) -> Estimate:

@@ -11,8 +11,8 @@ import numpy as np
 
 from onebit.engines.interface import Engine
 from onebit.links import Linear, Link
-from onebit.methods.interface import Estimate, Hints, Progress, Reporter
-from onebit.methods.published.base import Published, as_estimate, chosen_on, rank_of
+from onebit.methods.interface import Estimate, Hints, Progress, Reporter, Start
+from onebit.methods.published.base import Published, as_estimate, rank_of
 from onebit.methods.published.descent import FACTORS
 from onebit.methods.published.greedy import zero_lam
 from onebit.methods.published.lbfgs import Point
@@ -69,7 +69,7 @@ class Convex(Published):
         summary = (
             Summary() if objective.box.alpha < math.inf else self.holding(size, objective, point)
         )
-        summary = replace(summary, chosen_on=chosen_on(engine, hints, reused=bool(earlier)))
+        summary = replace(summary, **Start.age(hints.start if earlier else None, engine))
         return as_estimate(objective, point, diagnostics, summary)
 
     def _tune(self, engine: Engine, rng: np.random.Generator, report: Reporter) -> Trial[float]:

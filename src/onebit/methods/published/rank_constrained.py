@@ -10,8 +10,8 @@ import numpy as np
 
 from onebit.engines.interface import Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
-from onebit.methods.interface import Estimate, Hints, Progress, Reporter
-from onebit.methods.published.base import Published, as_estimate, chosen_on, rank_of
+from onebit.methods.interface import Estimate, Hints, Progress, Reporter, Start
+from onebit.methods.published.base import Published, as_estimate, rank_of
 from onebit.methods.published.descent import FACTORS, Iterate, descend, into_box
 from onebit.methods.published.greedy import best_offsets, greedy_steps, steepest_atom, zero_lam
 from onebit.methods.published.lbfgs import Point
@@ -85,7 +85,7 @@ class RankConstrained(Published):
         ridge = float(diagnostics.chosen.get("ridge", self.ridge or 0)) * engine.trials
         summary = Summary(
             ridge=ridge if ridge and self.alpha is None else None,
-            chosen_on=chosen_on(engine, hints, reused=bool(earlier)),
+            **Start.age(hints.start if earlier else None, engine),
         )
         return as_estimate(objective, point, diagnostics, summary)
 

@@ -28,3 +28,5 @@ def test_recall_and_ndcg_match_brute_force(planted, among, k):
 def test_lists_need_the_training_answers(planted, model):
     with pytest.raises(onebit.InputError, match="`train`"):
         onebit.evaluate(model, planted[0], k=5)
+    with pytest.raises(onebit.InputError, match="has cells of `test`"):
+        onebit.evaluate(model, planted[0].split()[1], k=5, train=planted[0])

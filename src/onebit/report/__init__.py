@@ -1,0 +1,1 @@
+"""One page that shows whether to trust a fit."""
