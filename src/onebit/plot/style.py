@@ -75,9 +75,10 @@ def evenly(count: int, most: int) -> NDArray[np.intp]:
 
 
 def name_points(ax: Axes, points: Iterable[tuple[float, float, object, str]], most: int) -> None:
-    """Name points in turn, each on the first side where its name fits. Call it last."""
+    """Name points in turn, each on the first side where its name hides little. Call it last."""
     ax.figure.draw_without_rendering()  # type: ignore[union-attr]
     frame, taken = ax.get_window_extent(), list[Bbox]()
+    dots = ax.transData.transform(np.vstack([each.get_offsets() for each in ax.collections]))
     for x, y, name, colour in points:
         for across, up in (4, 3), (-4, 3), (4, -3), (-4, -3):
             text = ax.annotate(
@@ -94,7 +95,11 @@ def name_points(ax: Axes, points: Iterable[tuple[float, float, object, str]], mo
             # With room for a reader whose font is wider.
             box = text.get_window_extent().expanded(1.08, 1.25)
             inside = frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
-            if inside and not box.count_overlaps(taken):
+            if (
+                inside
+                and not box.count_overlaps(taken)
+                and box.count_contains(dots) <= 2 + len(dots) / 200
+            ):
                 text.set_bbox({"color": "white", "alpha": 0.8, "pad": 0.5, "linewidth": 0})
                 taken.append(box)
                 break
