@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 
 import onebit
 from onebit.cli import app
+
+# Set this to 0 to test on a real GPU. Numba reads it when it is first imported.
+os.environ.setdefault("NUMBA_ENABLE_CUDASIM", "1")
 
 settings.register_profile(
     "seeded",

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from onebit.analysis.scores import Scores as Scores
     from onebit.analysis.scores import evaluate as evaluate
     from onebit.data.observations import Observations as Observations
+    from onebit.data.partitioned import Partitioned as Partitioned
     from onebit.data.reading import read as read
     from onebit.data.voteview import read_voteview as read_voteview
     from onebit.errors import ConvergenceWarning as ConvergenceWarning
@@ -45,6 +46,7 @@ _HOMES = {
     "analysis.scores": ("ListScores", "Scores", "evaluate"),
     "data.observations": ("Observations",),
     "data.voteview": ("read_voteview",),
+    "data.partitioned": ("Partitioned",),
     "data.reading": ("read",),
     "errors": ("ConvergenceWarning", "InputError"),
     "fitting": ("fit", "lam_max"),

@@ -1,6 +1,7 @@
 """`fit`: run a method on an engine, and label the result."""
 
 import dataclasses
+import functools
 import math
 import warnings
 from collections.abc import Sequence
@@ -12,10 +13,10 @@ from numpy.typing import NDArray
 from onebit.data.features import Feature, Features, feature_matrix, learn_features
 from onebit.data.labels import Labels
 from onebit.data.observations import Observations, as_observations
+from onebit.engines.choosing import on_engine
 from onebit.engines.cpu import CpuEngine
-from onebit.engines.interface import COLS, ROWS
-from onebit.errors import ConvergenceWarning, InputError, require_choice, require_whole
-from onebit.limits import require_memory, require_threads
+from onebit.engines.interface import COLS, ROWS, Engine
+from onebit.errors import ConvergenceWarning, InputError, require_whole
 from onebit.links import Link, Logistic
 from onebit.methods.bayesian import Bayesian
 from onebit.methods.interface import Hints, Method, Offsets, Reporter, Start
@@ -28,10 +29,8 @@ from onebit.model.side import KINDS, Fitted, Side
 from onebit.progress import fit_reporter
 from onebit.workers import start_workers
 
-ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
 LEAST_KNOWN = 0.5  # share of the answers, in lines that an earlier model knows
 LEAST_TURNOVER = 0.02
-BYTES_PER_LINE = 700  # at the narrowest width
 
 
 def fit(
@@ -42,6 +41,7 @@ def fit(
     *,
     threads: int | None = None,
     device: str = "cpu",
+    client: Any = None,
     seed: int = 0,
     start: Model | None = None,
     progress: bool | Reporter | None = None,
@@ -54,7 +54,9 @@ def fit(
         row_features, col_features: pandas frames of numbers and categories, indexed by label. A
             label with features and no answers can be predicted.
         threads: How many threads to use; by default one for each core. It never changes the result.
-        device: Where the sweeps run. "cpu" is the only engine.
+        device: "cpu", or "cuda" for an NVIDIA GPU.
+        client: A Dask client, whose workers then hold the answers. `data` may then also be a Dask
+            frame, the path of Parquet files, or `Partitioned`.
         seed: Seeds the start. The same data and seed give the same bytes.
         start: An earlier model of much the same data, to go on from. Lines are matched by label.
         progress: `True` shows a bar on standard error. A function is called with a `Progress`
@@ -62,42 +64,43 @@ def fit(
     """
     if not isinstance(method, Method):
         raise InputError(f"`method` must be a method such as onebit.Bayesian(), not {method!r}.")
-    data = as_observations(data)
-    if threads is not None:
-        require_threads(threads)
-    require_choice("device", device, ("cpu",))
     require_whole("seed", seed, 0)
     if not (start is None or isinstance(start, Model)):
         raise InputError(f"`start` must be a Model, not a {type(start).__name__}.")
-    _require_both_answers(data)
-    labels = data.row_labels, data.col_labels
-    given = [
-        None if frame is None else Features.of(frame, name, known)
-        for frame, name, known in zip(
-            (row_features, col_features), FEATURE_NAMES, labels, strict=True
+    with fit_reporter(progress) as report:
+        job = functools.partial(_fit_on, method, (row_features, col_features), start, seed, report)
+        model = on_engine(
+            data, method.precision, job, threads=threads, device=device, client=client
         )
-    ]
-    require_memory(
-        _bytes_per_observation(data, method) * len(data) + BYTES_PER_LINE * sum(data.shape),
-        f"Fitting {len(data):,} observations in {data.shape[0]:,} x {data.shape[1]:,} cells",
-        "Fit fewer rows, or use a larger machine.",
-    )
-
-    with start_workers(threads) as workers, fit_reporter(progress) as report:
-        engine = CpuEngine(data, workers, method.precision)
-        answered = [counts > 0 for counts in engine.counts]
-        coded = list(map(_coded, given, labels, answered))
-        earlier = None if start is None else _matched(start, labels, engine.counts)
-        hints = Hints([matrix for _, matrix in coded], earlier)
-        estimate = method.estimate(engine, hints, np.random.default_rng(seed), report)
-    if not estimate.diagnostics.converged:
+    if not model.diagnostics.converged:
         limit = "max_sweeps" if isinstance(method, Bayesian) else "max_rounds"
         warnings.warn(
-            f"The fit had not converged by iteration {estimate.diagnostics.iterations}, so its "
+            f"The fit had not converged by iteration {model.diagnostics.iterations}, so its "
             f"probabilities may be off. Raise `{limit}`, or loosen `tol`.",
             ConvergenceWarning,
             stacklevel=2,
         )
+    return model
+
+
+def _fit_on(
+    method: Method,
+    frames: tuple[Any, Any],
+    start: Model | None,
+    seed: int,
+    report: Reporter,
+    engine: Engine,
+    labels: tuple[Labels, Labels],
+) -> Model:
+    given = [
+        None if frame is None else Features.of(frame, name, known)
+        for frame, name, known in zip(frames, FEATURE_NAMES, labels, strict=True)
+    ]
+    answered = [counts > 0 for counts in engine.counts]
+    coded = list(map(_coded, given, labels, answered))
+    earlier = None if start is None else _matched(start, labels, engine.counts)
+    hints = Hints([matrix for _, matrix in coded], earlier)
+    estimate = method.estimate(engine, hints, np.random.default_rng(seed), report)
 
     def side(axis: int) -> Side:
         lines = Lines(labels[axis], estimate.posteriors[axis], answered[axis]).checked()
@@ -155,24 +158,6 @@ def _matched(
     growth = max(cells / before, before / cells, 1 / unchanged)
     parts = start.link, start.diagnostics, start.summary, start.has_posterior
     return Start(posteriors, answered, *parts, growth, unchanged)
-
-
-def _bytes_per_observation(data: Observations, method: Method) -> int:
-    """A code and a score by row and by column. Weights are copied and sorted too."""
-    number = np.dtype(method.precision).itemsize
-    return 2 * (4 + number) + (0 if data.weight is None else 2 * number + 32)
-
-
-def _require_both_answers(data: Observations) -> None:
-    answers = data.y if data.weight is None else data.y[data.weight > 0]
-    if len(answers) == 0:
-        raise InputError("There is nothing to fit: every value is missing, or has a weight of 0.")
-    if len(answers) >= ONE_SIDED_FROM and answers.all():
-        raise InputError(
-            f"All {len(answers):,} answers are yeses, and noes are needed too: an absent cell "
-            "counts as unknown, never as a no. Add the noes. If a sparse matrix was made from a "
-            "0/1 array, which drops the zeros, pass the array."
-        )
 
 
 def lam_max(data: Observations | Any, link: Link = Logistic(), offsets: Offsets = "none") -> float:

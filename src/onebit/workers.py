@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 class Workers:
     """The calling thread and a pool of helpers, which take items in turn."""
 
-    def __init__(self, count: int, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, count: int, pool: ThreadPoolExecutor | None) -> None:
         self.count, self._pool = count, pool
 
     def map(self, task: Callable[[Item, int], Result], items: Sequence[Item]) -> list[Result]:
@@ -32,11 +32,15 @@ class Workers:
             finally:
                 list(waiting)  # after an error or Ctrl-C, leave the others nothing to start
 
-        helpers = [self._pool.submit(work, n) for n in range(1, min(self.count, len(items)))]
+        numbers = range(1, min(self.count, len(items)))
+        helpers = [self._pool.submit(work, number) for number in numbers if self._pool]
         work(0)
         for helper in helpers:
             helper.result()
         return [results[at] for at in range(len(items))]
+
+
+ALONE = Workers(1, None)
 
 
 class _SerialBlas:

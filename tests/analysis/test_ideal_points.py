@@ -6,11 +6,11 @@ from scipy import special
 import onebit
 
 
-def chamber(voters, votes, dims, seed=0):
+def chamber(voters, votes, dims, seed=0, spreads=(1, 2, 1)):
     rng = np.random.default_rng(seed)
     positions = rng.normal(size=(voters, dims))
     positions = np.linalg.qr(positions - positions.mean(axis=0)).Q * np.sqrt(voters)
-    lines = rng.normal(size=(votes, 1 + dims)) * [1, 2, 1][: 1 + dims]
+    lines = rng.normal(size=(votes, 1 + dims)) * spreads[: 1 + dims]
     chances = special.ndtr(lines[:, 0] + positions @ lines[:, 1:].T)
     return 1.0 * (rng.random(chances.shape) < chances), positions, lines
 
@@ -112,3 +112,26 @@ def test_the_117th_senate_agrees_with_pscl_on_every_seed(shared):
     assert onebit.ideal_points(data, 1, {"lujan": 1}, members=members).voters.dim1[29147] > 0
     with pytest.raises(onebit.InputError, match="could be any of"):
         onebit.ideal_points(data, 1, {"Scott": 1}, members=members)
+
+
+@pytest.mark.parametrize(("voters", "votes"), [(9, 100), (30, 300)])
+def test_intervals_hold_in_a_small_chamber_whose_votes_are_as_the_prior_says(voters, votes):
+    covered = []
+    for seed in range(20):
+        table, positions, _ = chamber(voters, votes, 1, seed, spreads=(5, 5))
+        found = onebit.ideal_points(table).voters
+        truth = positions[:, 0] * np.sign(found.dim1 @ positions[:, 0])
+        covered += list(abs(found.dim1 - truth) < 1.96 * found.dim1_se)
+    assert 0.91 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize("index", [None, "id"])
+def test_members_are_matched_by_their_labels_and_not_by_line_numbers(index):
+    table = pd.DataFrame(chamber(20, 30, 1)[0], range(1, 21))
+    members = pd.DataFrame(
+        {"id": table.index, "Name": [f"N{label}" for label in table.index], "term": 3}
+    )
+    voters = onebit.ideal_points(
+        table, members=members.set_index(index) if index else members
+    ).voters
+    assert voters.name.tolist() == members.Name.tolist()

@@ -168,3 +168,38 @@ def test_any_small_table_gives_finite_numbers_or_a_clear_error(table):
                 or np.isnan(table).mean() > 0.3
                 or (np.nanstd(table, axis=0) == 0).all()
             )
+
+
+def test_items_near_zero_do_not_reverse_the_scale():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        slopes = np.append(np.full(5, 2), np.full(7, -0.15))
+        table = rng.logistic(size=(500, 12)) < slopes * rng.normal(size=(500, 1))
+        assert (onebit.item_response(table).items.discrimination[:5] > 1).all()
+
+
+@pytest.mark.parametrize("weight", [5, 1000])
+def test_trials_that_only_repeat_themselves_add_no_certainty(weight):
+    table = exam(500, 20)[0]
+    rows, cols = np.indices(table.shape).reshape(2, -1)
+    heavy = onebit.Observations(rows, cols, table.ravel(), np.full(table.size, weight))
+    once, repeated = onebit.item_response(table), onebit.item_response(heavy)
+    np.testing.assert_allclose(repeated.persons.ability, once.persons.ability, atol=0.1)
+    np.testing.assert_allclose(repeated.persons.ability_se, once.persons.ability_se, rtol=0.1)
+    np.testing.assert_allclose(repeated.items.difficulty_se, once.items.difficulty_se, rtol=0.1)
+
+
+def test_a_small_class_makes_no_item_flat_and_a_blank_can_be_wrong():
+    table = np.column_stack([exam(25, 12)[0], np.full(25, np.nan)])
+    flags = onebit.item_response(table).items.flag
+    assert (set(flags[:12]) <= {"", "unclear"}, flags[12]) == (True, "unanswered")
+    blanks = onebit.Observations.from_matrix(np.where(table == 1, 1, np.nan), yes=1, no=[0, "NA"])
+    assert onebit.item_response(blanks).persons.answers.eq(13).all()
+
+
+@pytest.mark.parametrize("scale", [onebit.item_response, onebit.ideal_points])
+def test_groups_that_share_no_item_are_refused(scale):
+    table = exam(100, 40)[0]
+    table[:50, :20] = table[50:, 20:] = np.nan
+    with pytest.raises(onebit.InputError, match="share no column"):
+        scale(table)

@@ -70,7 +70,7 @@ def test_labels_stay_text_and_nothing_is_fetched(run, tmp_path):
 def test_a_table_with_little_in_it_gets_an_honest_page(tmp_path, shape, rank, method):
     onebit.write_report(onebit.datasets.simulate(shape, rank, 0.8)[0], tmp_path / "a", method)
     page = Page(tmp_path / "a")
-    assert ("No clear gain" in page.text) == (rank == 0)
+    assert ("finds real structure" in page.text) == (rank > 0)
     assert not re.search(r"\bnan\b", page.text)
     assert len(page.pictures) >= 5
 

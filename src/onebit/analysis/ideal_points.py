@@ -5,16 +5,26 @@ P(yea) = Phi(offset of the vote + its direction . the voter's position)
 
 from __future__ import annotations
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from onebit.analysis.residuals import Floats
-from onebit.analysis.traits import counts, covariances, ratio, summed, turned
+from onebit.analysis.traits import (
+    counts,
+    covariances,
+    discounted,
+    ratio,
+    require_one_scale,
+    summed,
+    turned,
+    yeses_along,
+)
 from onebit.data.members import display_names, find_member, members_of
 from onebit.data.observations import Observations, as_observations
 from onebit.engines.interface import COLS, ROWS
@@ -22,7 +32,7 @@ from onebit.errors import InputError, require_whole
 from onebit.fitting import fit
 from onebit.methods.bayesian.traits import Traits
 from onebit.methods.interface import Reporter
-from onebit.model.lines import OFFSETS
+from onebit.model.lines import OFFSETS, VARIANCE
 from onebit.model.model import Model
 
 if TYPE_CHECKING:
@@ -31,6 +41,7 @@ if TYPE_CHECKING:
 Anchors: TypeAlias = Mapping[Any, float | Sequence[float]]
 
 MOST_DIMS = 10
+SMALL_CHAMBER, MOST_JOINT = 600, 2**22  # coordinates of the voters, and those times the votes'
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,15 +96,21 @@ def ideal_points(
 
     require_whole("dims", dims, 1, MOST_DIMS)
     data = as_observations(data)
-    if not np.minimum(summed(data, COLS, data.y), summed(data, COLS, 1 - data.y)).any():
+    require_one_scale(data)
+    if not np.minimum(*_tally(data)).any():
         raise InputError("No vote has both a yea and a nay, so nothing tells the voters apart.")
     people = members_of(members, data.row_labels)
     wanted = _wanted_signs(anchors, dims, data, people)
     model = fit(data, Traits("votes", int(dims)), threads=threads, seed=seed, progress=progress)
     # The axes of the votes' own directions would follow the few votes that no one crosses.
-    along = _yeas_along(model, data)
+    along = yeses_along(model, data)
     model = turned(model, np.linalg.eigh(-along @ along.T).eigenvectors)
-    errors = [np.sqrt(covariances(model, data, axis).diagonal(0, 1, 2)) for axis in (ROWS, COLS)]
+    counted = discounted(data, model)
+    errors = [np.sqrt(covariances(model, counted, axis).diagonal(0, 1, 2)) for axis in (ROWS, COLS)]
+    if data.shape[ROWS] * dims <= SMALL_CHAMBER and math.prod(data.shape) * dims**2 <= MOST_JOINT:
+        errors[ROWS][:, OFFSETS:] = np.maximum(
+            errors[ROWS][:, OFFSETS:], _joint_errors(model, counted)
+        )
     model = turned(model, np.diag(_signs(model, data, errors[ROWS], wanted, people)))
 
     names = [f"dim{number}" for number in range(1, dims + 1)]
@@ -104,6 +121,10 @@ def ideal_points(
     votes |= _cutting_lines(lines, np.minimum(by_vote["yeas"], by_vote["nays"]) > 0) | by_vote
     tables = people.assign(**voters), pd.DataFrame(votes, data.col_labels.values)
     return IdealPoints(tables[0], tables[1], overall[0], overall[1], overall[2], model)
+
+
+def _tally(data: Observations) -> tuple[Floats, Floats]:
+    return summed(data, COLS, data.y), summed(data, COLS, 1 - data.y)
 
 
 def _wanted_signs(
@@ -127,20 +148,39 @@ def _wanted_signs(
     return wanted
 
 
-def _yeas_along(model: Model, data: Observations) -> Floats:
-    """For each dimension and each vote, how its yeas go with the voters' positions."""
-    yea_share = np.nan_to_num(ratio(summed(data, COLS, data.y), summed(data, COLS, 1.0)))
-    surplus = data.y - yea_share[data.positions[COLS]]
-    positions = model.rows.means[:, OFFSETS:].T
-    return np.array([summed(data, COLS, surplus * dim[data.positions[ROWS]]) for dim in positions])
+def _joint_errors(model: Model, data: Observations) -> Floats:
+    """The voters' errors with all the votes integrated out together, on the standard scale.
+
+    In a small chamber each cutting line is placed by the very voters that it is to place.
+    """
+    (voters, votes), dims = data.shape, model.rank
+    positions, lines = model.rows.means[:, ROWS + 1 :], model.cols.means[:, COLS:]
+    trials = np.bincount(data.cells.keys(), data.trials, voters * votes).reshape(voters, votes)
+    latent = positions @ lines.T
+    stretch = 1 + positions**2 @ model.cols.posterior[:-1, VARIANCE, COLS:].T
+    weights = trials * model.link.information(latent / np.sqrt(stretch)) / stretch
+    directions, prior = lines[:, 1:], np.diag(1 / model.cols.posterior[-1, VARIANCE, COLS:])
+    of_votes = np.einsum("ij,ia,ib->jab", weights, positions, positions, optimize=True) + prior
+    of_voters = np.einsum("ij,ja,jb->iab", weights, directions, directions, optimize=True)
+    whitened = np.linalg.solve(np.linalg.cholesky(of_votes), positions.T)
+    shared = np.einsum("ij,ja,jbi->iajb", weights, directions, whitened).reshape(voters * dims, -1)
+    precision = linalg.block_diag(*of_voters) + np.eye(voters * dims) - shared @ shared.T
+    # Moving, stretching or turning all the voters alike is no error on this scale.
+    alike = linalg.orth(np.kron(positions * model.rows.whole.answered[:, None], np.eye(dims)))
+    rest = np.eye(voters * dims) - alike @ alike.T
+    variances = (rest * np.linalg.solve(precision, rest)).sum(axis=0)
+    return np.asarray(np.sqrt(variances.clip(0)).reshape(voters, dims))
 
 
 def _signs(
     model: Model, data: Observations, errors: Floats, wanted: Floats, people: pd.DataFrame
 ) -> Floats:
     positions = model.rows.means[:, OFFSETS:]
-    leanings = -_yeas_along(model, data).sum(axis=1)
-    if "party" in people and (republican := (people["party"] == "Republican").to_numpy()).any():
+    leanings = -yeses_along(model, data).sum(axis=1)
+    if (
+        "party" in people
+        and (republican := people["party"].isin(["Republican", "R"]).to_numpy()).any()
+    ):
         leanings[0] = positions[republican, 0].mean()
     names = display_names(people).to_numpy()
     for dim in np.flatnonzero(wanted.any(axis=0)):
@@ -185,7 +225,7 @@ def _fit_statistics(
 ) -> tuple[dict[str, Any], dict[str, Any], list[float]]:
     """By voter, by vote and overall. As is usual, the first and last leave out unanimous votes."""
     margin = (2 * data.y - 1) * model.latent(data.rows, data.cols)
-    yeas, nays = summed(data, COLS, data.y), summed(data, COLS, 1 - data.y)
+    yeas, nays = _tally(data)
     minority = np.minimum(yeas, nays)
     contested, log_chance = (minority > 0)[data.positions[COLS]], special.log_ndtr(margin)
 

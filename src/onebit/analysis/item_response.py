@@ -20,9 +20,12 @@ from onebit.analysis.traits import (
     apart,
     counts,
     covariances,
+    discounted,
     ratio,
+    require_one_scale,
     summed,
     turned,
+    yeses_along,
 )
 from onebit.data.observations import Observations, as_observations
 from onebit.engines.interface import COLS, ROWS
@@ -38,7 +41,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CLEARLY = 1.96  # standard errors
-FLAT = 0.25  # a discrimination that is of no use, even if a large sample shows that it is not 0
+FLAT = 0.5  # an item that clearly discriminates less is of little use
 ABILITIES = np.linspace(-4, 4, 81)
 
 
@@ -64,14 +67,17 @@ class ItemResponse:
         """The same items, held fixed, with these persons in place of the first ones."""
         data = as_observations(new_data)
         self.model.cols.positions(data.col_labels.values, "Only the fitted items can be scored.")
-        return _scored(self.model, data, self.items, self.norm_size)
+        persons, model = _persons(self.model, data, self.norm_size)
+        return dataclasses.replace(self, persons=persons, model=model, data=data)
 
     def item_information(self, abilities: ArrayLike = ABILITIES) -> pd.DataFrame:
         """Fisher's, with a line for each ability and a column for each item."""
         import pandas as pd
 
         at, (offset, slope) = np.ravel(abilities).astype(float), self.model.cols.means[:, COLS:].T
-        values = slope**2 * self.model.link.information(offset + np.outer(at, slope))
+        values = (slope * self.model.cols.whole.answered) ** 2 * self.model.link.information(
+            offset + np.outer(at, slope)
+        )
         return pd.DataFrame(values, pd.Index(at, name="ability"), self.items.index)
 
     def test_information(self, abilities: ArrayLike = ABILITIES) -> pd.Series[float]:
@@ -137,11 +143,18 @@ def item_response(
     """
     require_choice("model", model, ("2pl", "rasch"))
     data = as_observations(data)
+    require_one_scale(data)
     fitted = fit(data, Traits(model), threads=threads, seed=seed, progress=progress)
-    if np.median(fitted.cols.means[fitted.cols.whole.answered, OFFSETS]) < 0:
+    if yeses_along(fitted, data).sum() < 0:  # the abler get more right
         fitted = turned(fitted, -np.eye(1))
     norm_size = int(fitted.rows.whole.answered.sum())
-    return _scored(fitted, data, _items(fitted, data, norm_size), norm_size)
+    # From the fit, in which no person has shaped the items that measure them.
+    ability, variance = fitted.rows.posterior[:-1, :, OFFSETS][fitted.rows.whole.answered].T
+    reliability = float(ability.var() / (ability.var() + variance.mean()))
+    persons, scored = _persons(fitted, data, norm_size)
+    return ItemResponse(
+        persons, _items(fitted, data, norm_size), reliability, scored, data, norm_size
+    )
 
 
 def _scale_variance(position: Floats, norm_size: int) -> Floats:
@@ -149,7 +162,7 @@ def _scale_variance(position: Floats, norm_size: int) -> Floats:
     return (1 + position**2 / 2) / norm_size
 
 
-def _scored(fitted: Model, data: Observations, items: pd.DataFrame, norm_size: int) -> ItemResponse:
+def _persons(fitted: Model, data: Observations, norm_size: int) -> tuple[pd.DataFrame, Model]:
     """Every person is scored as a new one would be, so equal answers get equal numbers."""
     import pandas as pd
 
@@ -169,19 +182,15 @@ def _scored(fitted: Model, data: Observations, items: pd.DataFrame, norm_size: i
         "ability_se": np.sqrt(variance + _scale_variance(ability, norm_size)),
     }
     persons |= {"answers": counts(answers), "right": counts(summed(data, ROWS, data.y))}
-    measured = ability[answers > 0].var()
-    reliability = float(measured / (measured + variance[answers > 0].mean()))
-    return ItemResponse(
-        pd.DataFrame(persons, data.row_labels.values), items, reliability, model, data, norm_size
-    )
+    return pd.DataFrame(persons, data.row_labels.values), model
 
 
 def _items(model: Model, data: Observations, norm_size: int) -> pd.DataFrame:
     import pandas as pd
 
     offset, slope = model.cols.means[:, COLS:].T
-    covariance = covariances(model, data, COLS)[:, COLS:, COLS:]
-    sums = _residual_sums(model, data)
+    covariance = covariances(model, counted := discounted(data, model), COLS)[:, COLS:, COLS:]
+    sums = _residual_sums(model, counted)
     answers, right = summed(data, COLS, 1.0), summed(data, COLS, data.y)
     slope_variance = covariance[:, 1, 1] + slope**2 / (2 * norm_size)
     if not covariance[:, 1, 1].any():  # Rasch's is the abilities' deviation, seen through errors
@@ -199,8 +208,8 @@ def _items(model: Model, data: Observations, norm_size: int) -> pd.DataFrame:
         "answers": counts(answers),
         "right": counts(right),
         "infit": ratio(sums["squared miss"], sums["spread"]),
-        "outfit": ratio(sums["standard miss"], answers),
-        "flag": _flags(sums, answers, right, slope),
+        "outfit": ratio(sums["standard miss"], sums["answers"]),
+        "flag": _flags(sums, slope, np.sqrt(slope_variance)),
     }
     return pd.DataFrame(columns, data.col_labels.values)
 
@@ -221,19 +230,25 @@ def _residual_sums(model: Model, data: Observations) -> dict[str, Floats]:
             "squared ability": ability**2,
             "right ability": block.y * ability,
         }
+        terms |= {"answers": np.ones(len(chance)), "right": 1.0 * block.y}
         for name, term in terms.items():
             np.add.at(sums[name], block.cols, block.weight * term)
     return sums
 
 
-def _flags(
-    sums: dict[str, Floats], answers: Floats, right: Floats, slope: Floats
-) -> NDArray[np.str_]:
-    """By the correlation of an item with ability, which owes little to its prior."""
+def _flags(sums: dict[str, Floats], slope: Floats, error: Floats) -> NDArray[np.str_]:
+    """A sign comes from an item's correlation with ability, which owes little to its prior."""
+    answers, right = sums["answers"], sums["right"]
     mean = np.nan_to_num(ratio(sums["ability"], answers))
     variation = (sums["squared ability"] - answers * mean**2) * right * (answers - right)
     deviation = np.sqrt(variation.clip(0)) / answers.clip(1e-9)
     deviations = np.nan_to_num(ratio(sums["right ability"] - right * mean, deviation))
     constant = np.isclose(right, 0) | np.isclose(right, answers)
-    kinds = [constant, deviations < -CLEARLY, (deviations < CLEARLY) | (slope < FLAT)]
-    return np.select(kinds, ["constant", "negative", "flat"], "")
+    kinds = {
+        "unanswered": answers == 0,
+        "constant": constant,
+        "negative": deviations < -CLEARLY,
+        "flat": slope + CLEARLY * error < FLAT,
+        "unclear": deviations < CLEARLY,
+    }
+    return np.select(list(kinds.values()), list(kinds), "")

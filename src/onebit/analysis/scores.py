@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from onebit.analysis.lists import Among, popularity, recall_and_ndcg
-from onebit.data.cells import Cells
 from onebit.data.observations import Observations, as_observations
 from onebit.errors import InputError, require_choice, require_whole
 from onebit.methods.bayesian import Bayesian
@@ -99,7 +98,7 @@ def evaluate(
 
 
 def _cells_of(data: Observations) -> Observations:
-    cells = Cells((data.row_labels, data.col_labels), data.positions, data.y, None)
+    cells = data.cells._replace(weight=None, time=None)
     return Observations.from_cells(cells.observed("first"))
 
 

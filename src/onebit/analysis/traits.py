@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from onebit.analysis.residuals import Block, Floats, blocks, without_own_answer
 from onebit.data.observations import Observations
+from onebit.engines.interface import COLS, ROWS
+from onebit.errors import InputError
 from onebit.methods.bayesian.traits import transform
-from onebit.model.lines import MEAN, VARIANCE, Lines
+from onebit.model.lines import MEAN, OFFSETS, VARIANCE, Lines
 from onebit.model.model import Model
 from onebit.model.side import Fitted, Side
+
+STRAY_SHARE, FEWEST_STRAYS = 0.05, 10  # of the answers: a smaller group rests on the priors
 
 
 class Apart(NamedTuple):
@@ -22,6 +28,38 @@ class Apart(NamedTuple):
     slopes: Floats  # of the blurred latent value, in each coordinate of the other line
     latent: Floats
     variance: Floats
+
+
+def require_one_scale(data: Observations) -> None:
+    """Groups that share no column can each be put on a scale, but not on the same one."""
+    rows, cols = (side[data.trials > 0] for side in data.positions)
+    size = sum(data.shape)
+    links = sparse.csr_array((np.ones(len(rows), bool), (rows, cols + data.shape[0])), (size, size))
+    groups = csgraph.connected_components(links, directed=False)[1][rows]
+    answers = np.bincount(groups, minlength=2)
+    second, first = np.argsort(answers)[-2:]
+    if answers[second] > max(STRAY_SHARE * len(rows), FEWEST_STRAYS):
+        one, other = (data.row_labels[rows[np.argmax(groups == each)]] for each in (first, second))
+        raise InputError(
+            f"The rows fall into groups that share no column, such as those of {one!r} and of "
+            f"{other!r}, so nothing compares them. Add shared columns, or scale each alone."
+        )
+
+
+def discounted(data: Observations, model: Model) -> Observations:
+    """With the weights that the fit gave to repeated trials which merely echo each other."""
+    if model.summary.dispersion == 1:
+        return data
+    cell_of = np.unique(data.cells.keys(), return_inverse=True)[1]
+    trials = np.bincount(cell_of, data.trials)[cell_of].clip(1, model.summary.dispersion)
+    return Observations.from_cells(data.cells._replace(weight=data.trials / trials))
+
+
+def yeses_along(model: Model, data: Observations) -> Floats:
+    """For each trait and each column, how its yeses go with the rows' traits."""
+    share = np.nan_to_num(ratio(summed(data, COLS, data.y), summed(data, COLS, 1.0)))
+    surplus, traits = data.y - share[data.positions[COLS]], model.rows.means[:, OFFSETS:].T
+    return np.array([summed(data, COLS, surplus * each[data.positions[ROWS]]) for each in traits])
 
 
 def apart(model: Model, data: Observations, axis: int) -> Iterator[Apart]:

@@ -18,12 +18,15 @@ from onebit.cli.options import (
     TestOptions,
 )
 from onebit.cli.steps import (
+    engine_options,
     fit_model,
+    partitioned,
     read_for_fit,
     say,
     say_written,
 )
 from onebit.cli.writing import write
+from onebit.data.partitioned import parquet_files
 from onebit.data.paths import find_files
 from onebit.progress import bar
 
@@ -38,10 +41,11 @@ def complete(
     files = find_files(paths)
     check_destination(output, *files, *fitting.feature_files, *filter(None, [start]), table=True)
     method, earlier = one_method(fitting), onebit.load(start) if start else None
-    source, features = read_for_fit(files, reading, fitting)
-    completion = tables.Completion(source, features)
-    require_space(output, completion.size(text=not is_parquet(output)), completion.cells)
-    model = fit_model(source.data, method, features, fitting, start=earlier)
+    with engine_options(fitting) as where:
+        source, features = read_for_fit(files, reading, fitting)
+        completion = tables.Completion(source, features)
+        require_space(output, completion.size(text=not is_parquet(output)), completion.cells)
+        model = fit_model(source.data, method, features, where, start=earlier)
     with bar("Writing") as show:
         write(completion.listing(model, show), output)
     say_written(completion.cells, output)
@@ -52,11 +56,18 @@ def complete(
 def fit(
     paths: list[Path], output: Path, reading: ReadOptions, fitting: FitOptions, start: Path | None
 ) -> None:
-    files = find_files(paths)
+    remote = fitting.scheduler and not fitting.feature_files
+    spread = partitioned(paths, reading) if remote else None
+    files = parquet_files(paths) if fitting.scheduler else find_files(paths)
     check_destination(output, *files, *fitting.feature_files, *filter(None, [start]), table=False)
     method, earlier = one_method(fitting), onebit.load(start) if start else None
-    source, features = read_for_fit(files, reading, fitting)
-    fit_model(source.data, method, features, fitting, start=earlier).save(output)
+    with engine_options(fitting) as where:
+        if spread:
+            model = fit_model(spread, method, [], where, start=earlier)
+        else:
+            source, features = read_for_fit(files, reading, fitting)
+            model = fit_model(source.data, method, features, where, start=earlier)
+    model.save(output)
     say(f"Saved the model to {output}.")
 
 
@@ -71,19 +82,20 @@ def evaluate(
     if testing.k is None and testing.among != "unseen":
         raise onebit.InputError("--among needs -k.")
     methods = named_methods(fitting) | {"offsets": BASELINE}
-    source, features = read_for_fit(find_files(paths), reading, fitting)
-    train, held = source.data.split(testing.test, fitting.seed, testing.split)
-    shown = None
-    if testing.split == "row":
-        shown, held = held.split(0.5, fitting.seed)
-    seen = None if testing.k is None else train.joined(shown, "keep") if shown else train
-    results: dict[str, dict[str, float]] = {}
-    for name, method in methods.items():
-        model = fit_model(train, method, [] if name == "offsets" else features, fitting, name)
-        model = model.fold_in(shown, threads=fitting.threads) if shown else model
-        scores = onebit.evaluate(model, held, k=testing.k, train=seen, among=testing.among)
-        results[name] = {"rank": model.rank, **dataclasses.asdict(scores)}
-        popular = {key: results[name].pop(f"popular_{key}", 0.0) for key in ("recall", "ndcg")}
+    with engine_options(fitting) as where:
+        source, features = read_for_fit(find_files(paths), reading, fitting)
+        train, held = source.data.split(testing.test, fitting.seed, testing.split)
+        shown = None
+        if testing.split == "row":
+            shown, held = held.split(0.5, fitting.seed)
+        seen = None if testing.k is None else train.joined(shown, "keep") if shown else train
+        results: dict[str, dict[str, float]] = {}
+        for name, method in methods.items():
+            model = fit_model(train, method, [] if name == "offsets" else features, where, name)
+            model = model.fold_in(shown, threads=fitting.threads) if shown else model
+            scores = onebit.evaluate(model, held, k=testing.k, train=seen, among=testing.among)
+            results[name] = {"rank": model.rank, **dataclasses.asdict(scores)}
+            popular = {key: results[name].pop(f"popular_{key}", 0.0) for key in ("recall", "ndcg")}
     results |= {"popularity": popular} if testing.k else {}
     say(f"Scores on {len(held):,} held-out answers:")
     if as_json:  # which has no NaN

@@ -10,7 +10,15 @@ from onebit.errors import InputError
 from onebit.links import LINKS
 from onebit.methods.interface import Method
 
-NOT_SETTINGS = ("method", "threads", "seed", "sigma", *FeatureOptions.__dataclass_fields__)
+NOT_SETTINGS = (
+    "method",
+    "threads",
+    "seed",
+    "sigma",
+    "device",
+    "scheduler",
+    *FeatureOptions.__dataclass_fields__,
+)
 
 
 def named_methods(options: FitOptions) -> dict[str, Method]:

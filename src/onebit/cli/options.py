@@ -125,6 +125,10 @@ class FitOptions(FeatureOptions):
     steps: Annotated[int | None, _published("Of the greedy solver. The rank if left out.")] = None
     max_rounds: Annotated[int | None, _published("Stop here regardless.")] = None
     threads: Annotated[int | None, _fitting("One for each core if left out.")] = None
+    device: Annotated[Literal["cpu", "cuda"], _fitting("Where to fit.")] = "cpu"
+    scheduler: Annotated[
+        str | None, _fitting("Fit on the Dask cluster at this address.", metavar="ADDRESS")
+    ] = None
     seed: Annotated[int, _fitting("Seeds the start, and any split.")] = 0
 
 

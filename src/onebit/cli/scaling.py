@@ -12,15 +12,23 @@ import onebit
 from onebit.cli.destination import check_destinations
 from onebit.cli.methods import one_method
 from onebit.cli.options import FitOptions, ReadOptions, ScaleOptions, items
-from onebit.cli.steps import count, describe_reading, read_answers, read_for_fit, say
+from onebit.cli.steps import (
+    count,
+    describe_reading,
+    engine_options,
+    read_answers,
+    read_for_fit,
+    say,
+)
 from onebit.cli.writing import write_frame
+from onebit.data.layout import shown
 from onebit.data.members import members_of
 from onebit.data.paths import find_files, name_of
 from onebit.data.voteview import MEMBER, voteview_preset
 from onebit.files import replacing
 
 PICTURES = (".png", ".svg", ".pdf")
-INCHES_PER_ROW, PICTURE_WIDTH, PICTURE_HEIGHTS = 0.25, 7.0, (4.0, 9.0)
+INCHES_PER_ROW, PICTURE_WIDTH, PICTURE_HEIGHTS = 0.19, 7.0, (4.0, 28.0)
 
 
 def ideal_points(
@@ -37,6 +45,8 @@ def ideal_points(
     signs = dict(map(_anchor, anchors))
     data = read_answers(files, reading, options.threads, voteview_preset).data
     people = members_of(members, data.row_labels, reading.encoding) if members else None
+    if people is not None and (absent := people.index[people.isna().all(axis=1)].tolist()):
+        say(f"{members} lacks {count(len(absent), 'voter')}: {shown(list(map(str, absent)))}.")
     scaled = onebit.ideal_points(
         data, dims, signs, members=people, threads=options.threads, seed=options.seed, progress=True
     )
@@ -95,23 +105,31 @@ def report(
         [output], [*files, *fitting.feature_files, *filter(None, [members])], table=False
     )
     method = one_method(fitting)
-    source, (row_features, col_features) = read_for_fit(files, reading, fitting, voteview_preset)
-    more = f" and {count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
-    onebit.write_report(
-        source.data,
-        output,
-        method,
-        row_features,
-        col_features,
-        title=title or Path(name_of(files[0])).name + more,
-        source=describe_reading(source, len(files)),
-        members=members and members_of(members, source.data.row_labels, reading.encoding),
-        voters=source.corner == MEMBER,
-        threads=fitting.threads,
-        seed=fitting.seed,
-        progress=True,
-    )
+    with engine_options(fitting) as where:
+        source, (row_features, col_features) = read_for_fit(
+            files, reading, fitting, voteview_preset
+        )
+        more = f" and {count(len(files) - 1, 'more file')}" if len(files) > 1 else ""
+        onebit.write_report(
+            source.data,
+            output,
+            method,
+            row_features,
+            col_features,
+            title=title or Path(name_of(files[0])).name + more,
+            source=describe_reading(source, len(files)) + _coding(reading),
+            members=members and members_of(members, source.data.row_labels, reading.encoding),
+            voters=source.corner == MEMBER,
+            progress=True,
+            **where,
+        )
     say(f"Wrote the report to {output}.")
+
+
+def _coding(reading: ReadOptions) -> str:
+    if reading.threshold is not None:
+        return f" A yes is a value of {reading.threshold:g} or more."
+    return f" A yes is {' or '.join(items(reading.yes) or [])}." if reading.yes else ""
 
 
 def _anchor(text: str) -> tuple[str, list[float]]:
@@ -162,7 +180,7 @@ def _write(
 def _draw(scale: onebit.IdealPoints | onebit.ItemResponse, rows: int, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    height = min(max(INCHES_PER_ROW * rows, PICTURE_HEIGHTS[0]), PICTURE_HEIGHTS[1])
+    height = min(max(1 + INCHES_PER_ROW * rows, PICTURE_HEIGHTS[0]), PICTURE_HEIGHTS[1])
     figure = Figure((PICTURE_WIDTH, height), layout="constrained")
     onebit.plot.ideal_points(scale, figure.add_subplot())
     with replacing(path) as file:

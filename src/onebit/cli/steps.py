@@ -1,6 +1,7 @@
 """Steps that commands share, each of which tells standard error what it did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,16 @@ from onebit.data.features import Feature, Features
 from onebit.data.formats.opening import Storage
 from onebit.data.labels import Labels
 from onebit.data.layout import Request, shown
+from onebit.data.paths import PARQUET
 from onebit.data.reading import Preset, Reading, read_files
+from onebit.engines.card import Card
 from onebit.limits import require_threads
 from onebit.methods.interface import Method
 from onebit.model.folding import FEATURE_NAMES
 from onebit.model.side import KINDS
 from onebit.progress import bar
+
+CONNECT_SECONDS = 10
 
 
 def read_answers(
@@ -111,23 +116,67 @@ def read_feature_files(
     ]
 
 
+@contextmanager
+def engine_options(options: FitOptions) -> Iterator[dict[str, Any]]:
+    """The arguments of `fit` that say where to work. They are checked before any reading."""
+    if options.device == "cuda":
+        Card()
+    with ExitStack() as stack:
+        client = stack.enter_context(_connect(options.scheduler)) if options.scheduler else None
+        yield {
+            "threads": options.threads,
+            "device": options.device,
+            "client": client,
+            "seed": options.seed,
+        }
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise onebit.InputError("--scheduler needs `pip install onebit[dask]`.") from error
+    try:
+        return Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise onebit.InputError(f"Cannot reach a Dask scheduler at {address}: {error}.") from error
+
+
+def partitioned(paths: list[Path], options: ReadOptions) -> onebit.Partitioned | None:
+    """For workers to read, if the files are all Parquet and no option needs them read here."""
+    if not all(path.is_dir() or path.suffix.lower() in PARQUET for path in paths):
+        return None
+    if options.layout == "wide" or options.time or options.ignore:
+        return None
+    row, col, yes, no, missing = map(
+        items, (options.row, options.col, options.yes, options.no, options.missing)
+    )
+    source = onebit.Partitioned(
+        paths,
+        row,
+        col,
+        options.value,
+        options.weight,
+        yes=yes,
+        no=no,
+        missing=missing,
+        threshold=options.threshold,
+        duplicates=options.duplicates,
+    )
+    used = shown(list(map(str, source.reader.columns)))
+    say(f"The workers read {count(len(source.pieces), 'piece')} of a long table ({used}).")
+    return source
+
+
 def fit_model(
-    data: onebit.Observations,
+    data: onebit.Observations | onebit.Partitioned,
     method: Method,
     features: Sequence[Features | None],
-    options: FitOptions,
+    where: dict[str, Any],
     name: str = "the model",
     start: onebit.Model | None = None,
 ) -> onebit.Model:
-    model = onebit.fit(
-        data,
-        method,
-        *features,
-        start=start,
-        threads=options.threads,
-        seed=options.seed,
-        progress=True,
-    )
+    model = onebit.fit(data, method, *features, start=start, progress=True, **where)
     ended = model.diagnostics
     course = count(ended.iterations, "iteration")
     course += "" if ended.gap is None else f", within {ended.gap:.1e} of the optimum"

@@ -50,7 +50,7 @@ class Cells(NamedTuple):
             parts = [part._replace(weight=each) for part, each in zip(parts, ones, strict=True)]
         return self.joined(parts)
 
-    def take(self, which: NDArray[Any]) -> "Cells":
+    def take(self, which: NDArray[Any] | slice) -> "Cells":
         rows, cols = self.positions
         weight, time = (None if each is None else each[which] for each in (self.weight, self.time))
         return Cells(self.labels, (rows[which], cols[which]), self.answers[which], weight, time)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from onebit.data.encoded import encode
 from onebit.data.formats.opening import Storage, open_table
-from onebit.data.labels import Labels, label_column, plain_labels, text_of
+from onebit.data.labels import Labels, text_of
 from onebit.data.layout import shown
-from onebit.data.parts import Lines
 from onebit.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,13 +36,12 @@ def members_of(given: Any, labels: Labels, encoding: str | None = None) -> pd.Da
     if given is None:
         return pd.DataFrame(index=labels.values)
     if isinstance(given, str | os.PathLike):
-        given = _read(Path(given), labels, encoding)
+        given = _read(Path(given), encoding)
     if not isinstance(given, pd.DataFrame):
-        raise InputError("`members` must be a file's name, or a pandas frame indexed by label.")
+        raise InputError("`members` must be a file's name, or a pandas frame.")
     frame = given.rename(columns=lambda title: str(title).lower())
-    frame = frame.set_index("icpsr") if "icpsr" in frame else frame
-    frame = frame[~frame.index.duplicated(keep="last")]  # one line for each Congress served
-    places = Labels(plain_labels(frame.index.to_numpy())).find(labels.values)
+    frame = frame.loc[:, ~frame.columns.duplicated()]
+    places = _places(frame, labels)
     if places.max() < 0:
         raise InputError(f"`members` has none of the rows, whose labels look like {labels[0]!r}.")
 
@@ -57,26 +57,32 @@ def members_of(given: Any, labels: Labels, encoding: str | None = None) -> pd.Da
     return pd.DataFrame(columns, labels.values)
 
 
-def _read(path: Path, labels: Labels, encoding: str | None) -> pd.DataFrame:
-    """Its labels are in the column that holds most of them."""
+def _places(frame: pd.DataFrame, labels: Labels) -> NDArray[np.intp]:
+    """Each label's last line, or -1, by the column that has most of them, or else by the index."""
+
+    def by(keys: Any) -> NDArray[np.intp]:
+        distinct, codes = encode(np.asarray(keys, object))
+        found, places = labels.find(distinct)[codes], np.full(len(labels) + 1, -1)
+        places[found] = np.arange(len(found))
+        return places[:-1]
+
+    columns = [frame[name] for name in frame if name and not str(name).startswith("unnamed")]
+    each = list(map(by, [frame["icpsr"]] if "icpsr" in frame else columns))
+    # Line numbers pass for integer labels, so they must have clearly more.
+    numbers = frame.index.name is None and frame.index.dtype.kind == "i"
+    found = [
+        *((places >= 0).sum() for places in each),
+        (by(frame.index) >= 0).sum() * (1 - numbers / 2),
+    ]
+    return [*each, by(frame.index)][int(np.argmax(found))]
+
+
+def _read(path: Path, encoding: str | None) -> pd.DataFrame:
     import pandas as pd
 
     with open_table(path, Storage(encoding)) as table:
-        lines = Lines(table, list(range(table.width)), header=True)
-        columns = [lines.column(at) for at in range(table.width)]
-        matches = [np.count_nonzero(labels.find(column.distinct) >= 0) for column in columns]
-        at = (
-            table.sample[0].index("icpsr")
-            if "icpsr" in table.sample[0]
-            else int(np.argmax(matches))
-        )
-        found, positions = label_column(lines.labels([at]), parse=True)
-    texts = {
-        title: column.distinct[column.codes]
-        for title, column in zip(table.sample[0], columns, strict=True)
-    }
-    texts.pop("icpsr", None)
-    return pd.DataFrame(texts, found.values[positions])
+        distinct, codes = table.cells(range(table.width), header=True)
+        return pd.DataFrame(distinct[codes], columns=table.sample[0])
 
 
 def display_names(members: pd.DataFrame) -> pd.Series[str]:

@@ -116,7 +116,7 @@ class Observations:
         return data
 
     def _hold(self, cells: Cells) -> None:
-        self._cells = cells
+        self.cells = cells
         (self.row_labels, self.col_labels), self.positions, self.y, self.weight, self.time = cells
         for array in *self.positions, self.y, self.weight, self.time:
             if array is not None:
@@ -158,7 +158,7 @@ class Observations:
         """These answers and then `other`'s, whose labels are matched to these or added."""
         if not isinstance(other, Observations):
             raise InputError(f"`joined` takes Observations, not a {type(other).__name__}.")
-        return self.from_cells(self._cells.followed_by(other._cells).observed(duplicates))
+        return self.from_cells(self.cells.followed_by(other.cells).observed(duplicates))
 
     def split(self, test: float = 0.2, seed: int = 0, by: By = "cell") -> tuple[Self, Self]:
         """Hold out a share of the observations, and return (train, test).
@@ -167,8 +167,8 @@ class Observations:
         Both parts keep all the labels. A repeated cell goes whole to one side, and the order of the
         observations makes no difference.
         """
-        held = held_out(self._cells, test, seed, by)
-        return self.from_cells(self._cells.take(~held)), self.from_cells(self._cells.take(held))
+        held = held_out(self.cells, test, seed, by)
+        return self.from_cells(self.cells.take(~held)), self.from_cells(self.cells.take(held))
 
     def __repr__(self) -> str:
         yeses = np.count_nonzero(self.y)

@@ -46,9 +46,9 @@ def _matches(path: Path) -> list[Path]:
     found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     if not (files := [match for match in found if not match.is_dir()]):
         raise InputError(f"No file matches {path}.")
-    return sorted(files, key=_natural_order)
+    return sorted(files, key=natural_order)
 
 
-def _natural_order(path: Path) -> tuple[str, Path]:
+def natural_order(path: Path) -> tuple[str, Path]:
     """part2 comes before part10, which matters to `duplicates="last"`."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(32), str(path)), path

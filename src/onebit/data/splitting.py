@@ -21,7 +21,7 @@ def held_out(cells: Cells, share: float, seed: int, by: By) -> NDArray[np.bool_]
     if by == "time":
         lots = _latest_first(cells)
     else:
-        lots = _scrambled(
+        lots = scrambled(
             cells.keys() if by == "cell" else cells.positions[0].astype(np.int64), seed
         )
     if len(lots) == 0 or lots.min() == lots.max():
@@ -40,7 +40,7 @@ def _latest_first(cells: Cells) -> NDArray[Any]:
     return lots[cell_of]
 
 
-def _scrambled(keys: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
+def scrambled(keys: NDArray[np.int64], seed: int) -> NDArray[np.uint64]:
     """A seeded one-to-one hash, so that equal cells draw the same lot and no others do."""
     mixed = keys.view(np.uint64)
     for multiplier in np.random.default_rng(seed).integers(2**64, size=3, dtype=np.uint64):

@@ -5,18 +5,21 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from onebit.errors import InputError
 from onebit.kernels.sweep import Settings
 from onebit.links import Link
 
 ROWS, COLS = AXES = (0, 1)
+ONE_SIDED_FROM = 20  # fewer answers can all agree by chance
 
-Array: TypeAlias = NDArray[Any]  # in the engine's memory
+Array: TypeAlias = NDArray[Any]  # NumPy's, or on a GPU one that works like it
 
 
 class Engine(Protocol):
     """Holds the observed cells, with a score for each by row and by column.
 
-    Only factors pass in and out. `axis` is `ROWS` or `COLS`.
+    Only factors pass in and out. `axis` is `ROWS` or `COLS`. The arrays of `update`, except the
+    prior, and of `multiply_and_return` are in the engine's memory, and all others in the host's.
     """
 
     counts: tuple[NDArray[np.int64], ...]  # the observed cells of each row, and of each column
@@ -25,6 +28,12 @@ class Engine(Protocol):
 
     def zeros(self, shape: tuple[int, ...]) -> Array:
         """A table for `update`, whose last dimension must be a power of two from 16."""
+
+    def send(self, array: Array) -> Array:
+        """An array of the host's in the engine's memory. The two kinds cannot be mixed."""
+
+    def fetch(self, array: Array) -> Array:
+        """The reverse."""
 
     def update(
         self, axis: int, own: Array, other: Array, features: Array, prior: Array, settings: Settings
@@ -58,3 +67,15 @@ class Engine(Protocol):
 
     def forget_scores(self) -> None:
         """Set every score to zero."""
+
+
+def require_both_answers(answers: int, yeses: int) -> None:
+    """Before an engine is built."""
+    if answers == 0:
+        raise InputError("There is nothing to fit: every value is missing, or has a weight of 0.")
+    if answers == yeses >= ONE_SIDED_FROM:
+        raise InputError(
+            f"All {answers:,} answers are yeses, and noes are needed too: an absent cell "
+            "counts as unknown, never as a no. Add the noes. If a sparse matrix was made from a "
+            "0/1 array, which drops the zeros, pass the array."
+        )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.data.observations import Observations
+from onebit.data.cells import Cells
 from onebit.kernels import grouping
 from onebit.kernels.grouping import Chunk
 from onebit.kernels.memory import LANES
@@ -30,12 +30,16 @@ class Tally(NamedTuple):
     dissent: NDArray[np.float64] | None
 
     @classmethod
-    def of(cls, data: Observations) -> Self:
-        if data.weight is None:
-            return cls(data.shape, data.positions, data.y, None, None)
-        kept = data.weight > 0
-        positions = tuple(side[kept] for side in data.positions)
-        return cls(data.shape, positions, data.y[kept], data.weight[kept], None)
+    def of(cls, cells: Cells) -> Self:
+        shape = len(cells.labels[0]), len(cells.labels[1])
+        if cells.weight is not None:
+            cells = cells.take(cells.weight > 0)
+        return cls(shape, cells.positions, cells.answers, cells.weight, None)
+
+    @property
+    def total(self) -> float:
+        """The summed weight."""
+        return float(len(self.answers) if self.trials is None else self.trials.sum())
 
     def merged(self) -> Self:
         """One entry for each cell, so that repeats and weights are the same thing."""
@@ -68,6 +72,14 @@ class Lines(NamedTuple):
         last_met = np.full(self.partners, -1, np.int32)
         return grouping.repeats_a_cell(self.starts, self.codes, last_met)
 
+    def only(self, kept: NDArray[np.bool_]) -> "Lines":
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        kept = np.append(kept, np.ones(LANES, bool))
+        trials, dissent = (
+            each[kept] if len(each) else each for each in (self.trials, self.dissent)
+        )
+        return Lines(self.partners, starts, self.codes[kept], trials, dissent)
+
     def chunks(self) -> list[Chunk]:
         """Parts of about equal work, each with scores of its own."""
         cost = self.starts + LINE_COST * np.arange(len(self.starts))
@@ -91,10 +103,14 @@ def group(cells: Tally, axis: int, dtype: type[np.floating]) -> Lines:
     order = np.zeros(0 if cells.trials is None else len(codes), np.int64)
     grouping.place_by_line(lines, partners, _frozen(cells.answers), starts.copy(), codes, order)
     trials, dissent = (
-        np.zeros(0, dtype) if values is None else values.astype(dtype)[order]
+        np.zeros(0, dtype) if values is None else _sorted(values.astype(dtype), order)
         for values in (cells.trials, cells.dissent)
     )
     return Lines(cells.shape[1 - axis], starts, codes, trials, dissent)
+
+
+def _sorted(values: NDArray[Any], order: NDArray[np.int64]) -> NDArray[Any]:
+    return values[order] if len(values) else np.zeros(len(order), values.dtype)
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -19,7 +19,7 @@ from onebit.kernels.compiling import inline
 from onebit.kernels.grouping import Chunk
 from onebit.kernels.links import LEAST_BEND, blurred_terms, gain_of, worth_of
 from onebit.kernels.memory import LANES, add_to, load, store
-from onebit.kernels.vector import absolute, filled, four_totals, keep_first, maximum, sqrt
+from onebit.kernels.vector import absolute, filled, four_totals, keep_first, maximum, minimum, sqrt
 
 Floats: TypeAlias = NDArray[np.floating]
 
@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     steepening: float
     doubt: float  # 1 for a posterior, and 0 for a point estimate
     tol: float  # on the squared length of a step, in posterior deviations
+    dispersion: float  # a cell's trials are divided by this, but not to below 1
     slope: int  # the coordinate of the lines' slope
 
 
@@ -125,7 +126,9 @@ def _fit_sites(
         )
         stiffness = maximum(curvature, LEAST_BEND * scale * absolute(slope))
         if len(chunk.trials):
-            worth = worth_of(load(chunk.trials, at), stiffness * variance)
+            trials = load(chunk.trials, at)
+            trials = maximum(trials / settings.dispersion, minimum(trials, 1.0))
+            worth = worth_of(trials, stiffness * variance)
             slope, curvature, stiffness = worth * slope, worth * curvature, worth * stiffness
         # A point estimate keeps no curvature, so it can take the safer steps.
         curvature += (1.0 - settings.doubt) * (stiffness - curvature)

@@ -68,7 +68,7 @@ def fold_lines(
     answered: Flags,
     other: Floats,
     tie: Floats,
-    numbers: tuple[int, float, float, float, float, float, int],
+    numbers: tuple[int, float, float, float, float, float, float, int],
 ) -> None:
     """Turn the priors in `own` into posteriors, and mark those that have an answer.
 

@@ -247,6 +247,23 @@ def _add_line(
         add_to(sums, RESIDUAL_BY_FEATURE + feature, features[index, feature] * residual)
 
 
+def line_direction(
+    pull: Vector,
+    drag: Vector,
+    information: Vector,
+    mean: Vector,
+    residual: Vector,
+    precision: Vector,
+    free: Vector,
+) -> tuple[Vector, Vector, Vector]:
+    """A line's gradient, the direction of its step, and its new variances. Takes arrays too."""
+    gradient = free * (pull - drag * mean - precision * residual)
+    return gradient, gradient / (information + drag + precision), free / (information + precision)
+
+
+_line_direction = inline(line_direction)
+
+
 @kernel
 def update_lines(
     chunk: Chunk,
@@ -292,15 +309,15 @@ def update_lines(
                     residual -= features[index, feature] * load(prior, COEFFICIENTS + feature)
 
                 drag *= settings.drag_share
-                gradient = free * (pull - drag * mean - precision * residual)
-                direction = gradient / (information + drag + precision)
+                gradient, direction, target = _line_direction(
+                    pull, drag, information, mean, residual, precision, free
+                )
                 stiffness = _stiffness_along(direction, chunk, line, offset, other, work)
                 stiffness += total(direction * direction * (drag + precision))
                 if stiffness > 0:
                     step = settings.mean_step * total(gradient * direction) / stiffness * direction
                     residual += step
                     store(own, 2 * index, mean + step)
-                target = free / (information + precision)
                 store(own, 2 * index + 1, variance + settings.variance_step * (target - variance))
                 _add_line(sums, information, information * target, residual, features, index)
                 pull = drag = information = zero

@@ -27,12 +27,15 @@ def spectrum(
     at the busiest lines. The search ends early if only the first value shows above `noise`.
     """
     scales = [
-        (counts + counts.mean())[:, None].astype(np.float32) ** -0.5 for counts in engine.counts
+        engine.send((counts + counts.mean())[:, None].astype(np.float32) ** -0.5)
+        for counts in engine.counts
     ]
     short, long = sorted(AXES, key=lambda axis: len(scales[axis]))
     long_squares = scales[long][:, 0] ** 2
 
-    basis, _ = _orthonormal(rng.standard_normal((len(scales[short]), width), np.float32))
+    basis, _ = _orthonormal(
+        engine, engine.send(rng.standard_normal((len(scales[short]), width), np.float32))
+    )
     # The more lines, the less of any one vector a random start holds.
     passes = max(FEWEST_PASSES, round(math.log10(5 * len(basis))))
     for done in range(1, passes + 1):
@@ -44,25 +47,26 @@ def spectrum(
             break
         # Noise fills the spectrum from zero up. Shifted to straddle zero, it dies out sooner.
         shift = float(np.einsum("ij,ij->j", basis, image).min() / 2)
-        sharper, lengths = _orthonormal(image - shift * basis)
+        sharper, lengths = _orthonormal(engine, image - shift * basis)
         if done == 2 and lengths[1] + shift < noise**2:
             break
         basis = sharper
-    squares, rotation = _eigenpairs(basis.T @ image)
+    squares, rotation = _eigenpairs(engine.fetch(basis.T @ image))
     values = np.sqrt(squares)
-    to_unit = (rotation / np.where(values > 0, values, 1)).astype(np.float32)
+    to_unit = engine.send((rotation / np.where(values > 0, values, 1)).astype(np.float32))
     vectors = {long: across @ to_unit, short: image @ to_unit}
     vectors[long] /= scales[long]
     vectors[short] /= np.maximum(np.linalg.norm(vectors[short], axis=0), 1e-30)
     return Spectrum(values, [vectors[axis] for axis in AXES])
 
 
-def _orthonormal(vectors: Array) -> tuple[Array, NDArray[np.float64]]:
+def _orthonormal(engine: Engine, vectors: Array) -> tuple[Array, NDArray[np.float64]]:
     """The left singular vectors and the singular values of a tall matrix, from its Gram matrix."""
     precise = vectors.astype(np.float64)
-    squares, rotation = _eigenpairs(precise.T @ precise, 1e-11)
+    squares, rotation = _eigenpairs(engine.fetch(precise.T @ precise), 1e-11)
     lengths = np.sqrt(squares)
-    return vectors @ (rotation / np.where(lengths > 0, lengths, 1)).astype(np.float32), lengths
+    to_unit = (rotation / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+    return vectors @ engine.send(to_unit), lengths
 
 
 def _eigenpairs(

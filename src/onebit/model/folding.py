@@ -44,7 +44,7 @@ class Folding:
         self._link, self._summary, self._has_posterior = link, summary, has_posterior
         tol = min(max(rank, 1) / FULL_TOL_RANK, 1) ** 2 if has_posterior else POINT_TOL
         shared = link.number, float(link.sigma), link.blur, link.steepening, float(has_posterior)
-        self._settings = [(*shared, tol, 1 - axis) for axis in (0, 1)]
+        self._settings = [(*shared, tol, float(summary.dispersion), 1 - axis) for axis in (0, 1)]
 
     def fold(
         self,

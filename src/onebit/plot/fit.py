@@ -16,13 +16,16 @@ from onebit.model.model import Model, Unknown
 from onebit.plot.style import (
     BLUE,
     FAINT,
+    GREEN,
     GREY,
     MANY_POINTS,
+    PURPLE,
     RED,
     evenly,
     legend_above,
     name_points,
     prepared,
+    require_kind,
 )
 
 MOST_POINTS, NAMED_POINTS, DIRECTIONS = 20_000, 8, 16
@@ -35,26 +38,32 @@ def calibration(
     model: Model, test: Observations | Any, ax: Axes | None = None, unknown: Unknown = "error"
 ) -> Axes:
     """The real share of yeses against the predicted one, with 95% bars, for held-out answers."""
+    require_kind(model, Model, "`fit`")
     test = as_observations(test)
     if not test.trials.any():
         raise InputError("There are no answers to draw.")
     chances = model.predict(test.rows, test.cols, unknown)
     predicted, real = calibration_bins(*by_level(chances, test.y, test.trials))
-    reach = 1.96 * np.sqrt((real * (1 - real)).clip(0) * BINS / test.trials.sum())
+    # Wilson's interval, which stays between 0 and 1 and never has no length.
+    pull = 1.96**2 * BINS / test.trials.sum()
+    middle = (real + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * (real * (1 - real)).clip(0) + pull**2 / 4) / (1 + pull)
     ax = prepared(ax, "predicted probability", "share of yeses")
-    top = min(1.0, 1.15 * max(predicted.max(), (real + reach).max()))
+    top = min(1.0, 1.15 * max(predicted.max(), (middle + reach).max()))
     ax.plot([0, top], [0, top], color=GREY, linewidth=1, linestyle="--")
-    ax.errorbar(predicted, real, reach, fmt="o", color=BLUE, markersize=5, linewidth=1.2)
+    ax.vlines(predicted, middle - reach, middle + reach, BLUE, linewidth=1.2)
+    ax.plot(predicted, real, "o", color=BLUE, markersize=5)
     return ax
 
 
 def convergence(model: Model, ax: Axes | None = None) -> Axes:
     """The objective after each iteration."""
+    require_kind(model, Model, "`fit`")
     history = model.diagnostics.history
     ax = prepared(ax, "iteration", "loss of an answer" if model.has_posterior else "objective")
     ax.plot(np.arange(1, len(history) + 1), history, "o-", color=BLUE, markersize=3)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.set_ylim(0, 1.1 * max(history) or 1)
     return ax
 
 
@@ -101,7 +110,9 @@ def factor_map(
     sizes = np.where(
         np.char.startswith(axes, "factor"), np.sqrt((tables[1][axes] ** 2).mean()), 1
     ).clip(1e-9)
-    for table, scale, colour, marker in zip(tables, (1, 1 / sizes), (BLUE, RED), "o^", strict=True):
+    for table, scale, colour, marker in zip(
+        tables, (1, 1 / sizes), (PURPLE, GREEN), "o^", strict=True
+    ):
         points = table[axes].to_numpy() * scale
         if model.rank == 0:
             points = np.column_stack([points, table.offset.rank(pct=True)])
@@ -144,6 +155,7 @@ def sorted_table(model: Model, data: Observations | Any, ax: Axes | None = None)
 
     In a large or sparse table, a pixel is the share of yeses in a block of cells.
     """
+    require_kind(model, Model, "`fit`")
     data, key = as_observations(data), "factor1" if model.rank else "offset"
     side = min(MOST_PIXELS, int(np.sqrt(len(data) / ANSWERS_IN_A_PIXEL)) + 1)
     dense = 2 * len(data) > data.shape[0] * data.shape[1]
@@ -183,6 +195,7 @@ def sorted_table(model: Model, data: Observations | Any, ax: Axes | None = None)
 
 
 def _answered_tables(model: Model) -> list[Any]:
+    require_kind(model, Model, "`fit`")
     return [
         model.row_table(standard_errors=False)[model.rows.whole.answered],
         model.col_table(standard_errors=False)[model.cols.whole.answered],

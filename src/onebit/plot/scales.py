@@ -23,28 +23,34 @@ from onebit.plot.style import (
     legend_above,
     plain,
     prepared,
+    require_kind,
 )
 
 Scale = IdealPoints | ItemResponse
 
-PARTY_COLOURS = {"Democrat": BLUE, "Republican": RED, "Independent": GREEN}
+SOURCE = "`ideal_points` or `item_response`"
+PARTY_COLOURS = {"Democrat": BLUE, "Republican": RED, "Independent": GREEN, "D": BLUE, "R": RED}
 MOST_LINES, MOST_CURVES, NAMED_CURVES = 500, 150, 4
-POINTS_PER_NAME = 1.9 * SMALL_TEXT
+POINTS_PER_NAME, CHARACTERS_PER_INCH = 1.3 * SMALL_TEXT, 7
 
 
 def ideal_points(
-    scaled: Scale, ax: Axes | None = None, dim: int = 1, least_answers: float = 1
+    scaled: Scale, ax: Axes | None = None, dim: int = 1, least_answers: float | None = None
 ) -> Axes:
     """Voters or persons in their order, with 95% intervals and as many names as fit.
 
-    Of more than 500, an even sample is drawn. Those with under `least_answers` are left out.
+    Of more than 500, an even sample is drawn. Those with under `least_answers` are left out: by
+    default a tenth of the usual number.
     """
+    require_kind(scaled, Scale, SOURCE)
     require_whole("dim", dim, 1, scaled.model.rank)
     table, key, answers = (
         (scaled.voters, f"dim{dim}", "votes")
         if isinstance(scaled, IdealPoints)
         else (scaled.persons, "ability", "answers")
     )
+    if least_answers is None:
+        least_answers = float(table[answers][table[answers] > 0].median() / 10)
     table = table[table[answers] >= least_answers].sort_values(key)
     if table.empty:
         raise InputError(f"No row has {least_answers:,} answers. Lower `least_answers`.")
@@ -73,12 +79,17 @@ def ideal_points(
         legend_above(ax, dots, groups)
 
     room = ax.get_window_extent().height * 72 / ax.figure.dpi
-    named = evenly(len(table), max(2, int(room / POINTS_PER_NAME)))
-    named = named[(np.diff(named, append=np.inf) * room / len(table)) > 1.2 * SMALL_TEXT]
-    ax.set_yticks(named, list(map(plain, display_names(table).iloc[named])), fontsize=SMALL_TEXT)
+    step = int(np.ceil(len(table) * POINTS_PER_NAME / room))
+    named = np.arange(len(table))[::-step]
+    longest = int(CHARACTERS_PER_INCH * ax.get_window_extent().width / ax.figure.dpi)
+    ax.set_yticks(
+        named,
+        [plain(name, longest) for name in display_names(table).iloc[named]],
+        fontsize=SMALL_TEXT,
+    )
     ax.grid(axis="y", color=FAINT, linewidth=0.5)
     ax.set_axisbelow(True)
-    ax.margins(y=0.02 + 0.5 / len(table))
+    ax.set_ylim(-0.5 - step / 2, len(table) - 0.5 + step / 2)
     return ax
 
 
@@ -102,6 +113,7 @@ def item_curves(scaled: Scale, items: ArrayLike | None = None, ax: Axes | None =
     `items` are the labels of those to name: by default a few from the easiest to the hardest. A
     sample of the others is in grey.
     """
+    require_kind(scaled, Scale, SOURCE)
     model = scaled.model
     offsets, slopes = model.cols.means[:, 1:3].T
     answered = np.flatnonzero(model.cols.whole.answered)

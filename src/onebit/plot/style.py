@@ -9,6 +9,8 @@ from matplotlib.collections import PathCollection
 from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 
+from onebit.errors import InputError
+
 # Told apart with any common kind of colour blindness.
 BLUE, RED, GREEN, AMBER, PURPLE, SKY = (
     "#1f63a8",
@@ -25,6 +27,13 @@ LONGEST_LABEL = 22
 MANY_POINTS = 400  # more are drawn as a picture, which keeps a vector file small
 
 
+def require_kind(given: object, kind: Any, source: str) -> None:
+    if not isinstance(given, kind):
+        raise InputError(
+            f"This picture takes the result of {source}, not a {type(given).__name__}."
+        )
+
+
 def prepared(ax: Axes | None, xlabel: str, ylabel: str, size: tuple[float, float] = SIZE) -> Axes:
     if ax is None:
         from matplotlib import pyplot
@@ -37,14 +46,12 @@ def prepared(ax: Axes | None, xlabel: str, ylabel: str, size: tuple[float, float
     return ax
 
 
-def plain(label: object) -> str:
+def plain(label: object, longest: int = LONGEST_LABEL) -> str:
     """Short, on one line, and with no dollar sign for Matplotlib to take for mathematics."""
-    text = "".join(char if char.isprintable() else " " for char in str(label))
-    text = (
-        text
-        if len(text) <= LONGEST_LABEL
-        else text[: LONGEST_LABEL - 1].rstrip() + "\N{HORIZONTAL ELLIPSIS}"
-    )
+    text = str(label)
+    if len(text) > longest:  # labels often differ only at their ends
+        text = f"{text[: longest * 3 // 5]}\N{HORIZONTAL ELLIPSIS}{text[-(longest // 3) :]}"
+    text = "".join(char if char.isprintable() else " " for char in text)
     return text.replace("$", r"\$")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +13,6 @@ from onebit.analysis.ideal_points import IdealPoints, ideal_points
 from onebit.analysis.item_response import ItemResponse, item_response
 from onebit.analysis.residuals import surprises
 from onebit.analysis.scores import BASELINE, BINS, Scores, by_level, calibration_bins, evaluate
-from onebit.analysis.traits import summed
 from onebit.data.observations import Observations
 from onebit.errors import InputError
 from onebit.fitting import fit
@@ -47,28 +47,28 @@ class Findings:
         data: Observations,
         method: Method,
         members: pd.DataFrame | None,
-        features: tuple[Any, ...],
+        features: dict[str, Any],
         show: Callable[[float, str], object],
+        where: dict[str, Any],
         **options: Any,
     ) -> Self:
-        """With `members`, the rows are voters. `options` are those of `fit`."""
+        """With `members`, the rows are voters. `where` and `options` are arguments of `fit`."""
         if len(data) < FEWEST_ANSWERS:
             raise InputError(f"A report holds answers out, so it needs {FEWEST_ANSWERS} or more.")
         train, test = data.split(seed=options["seed"])
-        trial, offsets = fit(train, method, *features, **options), fit(train, BASELINE, **options)
+        trial, offsets = (
+            fit(train, method, **features, **where, **options),
+            fit(train, BASELINE, **where, **options),
+        )
         show(0.3, "")
-        model = fit(data, method, *features, **options)
+        model = fit(data, method, **features, **where, **options)
         show(0.6, "")
         scale: IdealPoints | ItemResponse | None = None
-        yeas, nays = summed(data, 1, data.y), summed(data, 1, 1 - data.y)
-        if np.count_nonzero(yeas * nays) > 1 and model.rows.whole.answered.sum() > 1:
-            voters = members is not None
-            named = members if voters and members.shape[1] else None  # type: ignore[union-attr]
-            scale = (
-                ideal_points(data, members=named, **options)
-                if voters
-                else item_response(data, **options)
-            )
+        with contextlib.suppress(InputError):  # the table is too small, or falls apart
+            if members is None:
+                scale = item_response(data, **options)
+            else:
+                scale = ideal_points(data, members=members if members.shape[1] else None, **options)
         show(0.8, "")
 
         chances = [

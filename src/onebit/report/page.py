@@ -28,6 +28,7 @@ SCORES = {
     "calibration_error": "Calibration error",
 }
 SMALL_GAP = 0.02  # in calibration, even if a large test shows that it is real
+SURPRISING = 0.1
 LONGEST_SOURCE = 1000
 
 
@@ -43,6 +44,8 @@ def write_report(
     members: Any = None,
     voters: bool = False,
     threads: int | None = None,
+    device: str = "cpu",
+    client: Any = None,
     seed: int = 0,
     progress: bool = False,
 ) -> None:
@@ -54,16 +57,27 @@ def write_report(
         source: A sentence on where the answers came from.
         members: The rows' names and parties, as for `ideal_points`.
         voters: Show ideal points in place of abilities, as `members` also does.
-        method, row_features, col_features, threads, seed: As for `fit`.
+        method, row_features, col_features, threads, device, client, seed: As for `fit`.
         progress: Show a bar on standard error.
     """
     data = as_observations(data)
+    if data.weight is not None:
+        data = Observations.from_cells(data.cells.take(data.weight > 0))
     people = members_of(members, data.row_labels)
     names = display_names(people).to_dict() if "name" in people else {}
     with bar("Reporting", shown=progress) as show:
         named = people if voters or members is not None else None
-        features = row_features, col_features
-        found = Findings.of(data, method, named, features, show, threads=threads, seed=seed)
+        features = {"row_features": row_features, "col_features": col_features}
+        found = Findings.of(
+            data,
+            method,
+            named,
+            features,
+            show,
+            {"device": device, "client": client},
+            threads=threads,
+            seed=seed,
+        )
         page = document(
             shortened(title),
             tag("h1", shortened(title)),
@@ -85,37 +99,40 @@ def write_report(
 
 
 def _verdicts(found: Findings) -> Markup:
-    def card(good: bool, titles: tuple[str, str], text: str) -> Markup:
-        return tag(
-            "div",
-            tag("h3", titles[not good]),
-            tag("p", text),
-            class_="card" if good else "card warning",
-        )
+    def card(kind: str, title: str, text: str) -> Markup:
+        return tag("div", tag("h3", title), tag("p", text), class_=f"card {kind}")
 
     gain, ended = found.baseline.log_loss - found.scores.log_loss, found.model.diagnostics
     share, gap = gain / found.baseline.log_loss, found.scores.calibration_error
-    return tag(
-        "div",
-        card(
-            gain > 2 * found.gain_error and share >= 0.001,
-            ("It finds real structure", "No clear gain over the baseline"),
-            f"On answers that it had not seen, its loss is {abs(share):.1%} "
-            f"{'below' if gain >= 0 else 'above'} that of row and column averages.",
-        ),
-        card(
-            gap < max(SMALL_GAP, 2 * found.chance_calibration),
-            ("Its probabilities hold", "Its probabilities are off"),
-            f"They miss the real share of yeses by {100 * gap:.1f} points on average. Chance alone "
-            f"would give {100 * found.chance_calibration:.1f}.",
-        ),
-        card(
-            ended.converged and found.trial.diagnostics.converged,
-            ("The fit converged", "A fit did not converge"),
-            f"It ended at rank {found.model.rank} after {ended.iterations} iterations.",
-        ),
-        class_="cards",
+    change = f"{abs(share):.1%} {'below' if gain > 0 else 'above'}"
+    structure = (
+        f"On answers that it had not seen, its loss is {change if abs(share) >= 0.001 else 'like'} "
+        "that of row and column averages."
     )
+    if abs(gain) < 2 * found.gain_error or abs(share) < 0.001:
+        first = card("neutral", "Averages predict about as well", structure)
+    else:
+        titles = (
+            ("good", "It finds real structure") if gain > 0 else ("warning", "Averages do better")
+        )
+        first = card(*titles, structure)
+
+    misses = (
+        f"They miss the real share of yeses by {100 * gap:.1f} points on average. On so many "
+        f"answers, perfect ones would miss by {100 * found.chance_calibration:.1f}."
+    )
+    if gap > max(SMALL_GAP, 2 * found.chance_calibration):
+        second = card("warning", "Its probabilities are off", misses)
+    elif found.chance_calibration > 2 * SMALL_GAP:
+        second = card("neutral", "Too few answers to check its probabilities", misses)
+    else:
+        second = card("good", "Its probabilities hold", misses)
+
+    converged = ended.converged and found.trial.diagnostics.converged
+    titles = ("good", "The fit converged") if converged else ("warning", "A fit did not converge")
+    course = f"It ended with {found.model.rank or 'no'} factor{'s' * (found.model.rank != 1)}"
+    third = card(*titles, f"{course} after {ended.iterations} iterations.")
+    return tag("div", first, second, third, class_="cards")
 
 
 def _what_was_read(data: Observations, source: str) -> list[Markup]:
@@ -198,7 +215,7 @@ def _structure(found: Findings, names: dict[Any, str]) -> list[Markup]:
             ),
             picture(
                 "Convergence",
-                "The course of the fit to all the answers. It should settle, and not swing.",
+                "The course of the fit to all the answers. It should level off.",
                 functools.partial(plot.convergence, model),
             ),
         ),
@@ -209,20 +226,18 @@ def _one_scale(found: Findings) -> list[Markup]:
     if (scale := found.scale) is None:
         return []
     if isinstance(scale, IdealPoints):
-        answers = scale.voters.votes
         summary = (
             f"Ideal points in one dimension classify {scale.correct:.1%} of the contested votes "
             f"correctly (APRE {scale.apre:.2f}, geometric mean probability {scale.gmp:.2f})."
         )
     else:
-        answers, flags = scale.persons.answers, scale.items.flag
+        flags = scale.items.flag
         summary = (
-            f"A two-parameter logistic model gives each row one ability: its lean to yes. Its "
-            f"reliability is {scale.reliability:.2f}. Of {len(flags):,} columns, "
+            f"A two-parameter logistic model puts each row on one scale, with a "
+            f"reliability of {scale.reliability:.2f}. Of {len(flags):,} columns, "
             f"{(flags == '').sum():,} clearly rise with it and {(flags == 'negative').sum():,} "
             "clearly fall."
         )
-    least = float(answers[answers > 0].median() / 10)
     return [
         tag("h2", "On one scale"),
         tag("p", summary),
@@ -231,13 +246,15 @@ def _one_scale(found: Findings) -> list[Markup]:
                 "Rows in order",
                 "Some are named. Rows with under a tenth of the usual answers are left out, and of "
                 "more than 500 an even sample is drawn.",
-                functools.partial(plot.ideal_points, scale, least_answers=least),
+                lambda ax: plot.ideal_points(scale, ax).set_xlabel(
+                    "position, with its 95% interval"
+                ),
             ),
             picture(
                 "Columns along the scale",
                 "A steep curve tells rows apart well. A few steep ones are named, and a sample of "
                 "the rest is grey.",
-                functools.partial(plot.item_curves, scale, None),
+                lambda ax: plot.item_curves(scale, None, ax).set_xlabel("position"),
             ),
         ),
     ]
@@ -247,9 +264,13 @@ def _surprises(found: Findings, names: dict[Any, str]) -> list[Markup]:
     lines = [
         [names.get(row, row), col, "yes" if y else "no", _odds(chance)]
         for row, col, y, chance in found.surprises.itertuples(index=False)
+        if chance < SURPRISING
     ]
+    title = tag("h2", "The most surprising answers")
+    if not lines:
+        return [title, tag("p", f"None had a chance below {_odds(SURPRISING)}.")]
     return [
-        tag("h2", "The most surprising answers"),
+        title,
         tag(
             "p",
             "These are the least likely, roughly as judged from all the others. Check them first. "
@@ -270,4 +291,4 @@ def _percent(share: float) -> str:
 def _odds(chance: float) -> str:
     if chance < 1e-6:
         return "under 1 in a million"
-    return f"{chance:.0%}" if chance > 0.5 else f"1 in {float(f'{1 / chance:.2g}'):,.0f}"
+    return f"1 in {float(f'{1 / chance:.2g}'):,.0f}"

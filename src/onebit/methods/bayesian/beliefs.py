@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onebit.engines.interface import Array, Engine
 from onebit.kernels import sweep
+from onebit.kernels.memory import aligned_zeros
 from onebit.kernels.sweep import COEFFICIENTS, FREE, PRECISION
 from onebit.model.lines import MEAN, VARIANCE
 
@@ -41,7 +42,7 @@ class Beliefs:
         self.ridge = np.full((features.shape[1], 1), FIRST_RIDGE)  # the constant's is not used
         self.sums = np.zeros((0, NARROWEST))
         self.posterior = engine.zeros((len(features), 2, NARROWEST))
-        self.prior = engine.zeros((COEFFICIENTS + features.shape[1], NARROWEST))
+        self.prior = aligned_zeros((COEFFICIENTS + features.shape[1], NARROWEST))
         self.prior[PRECISION] = 1
         self.posterior[:, MEAN, 1 - axis] = self.prior[COEFFICIENTS, 1 - axis] = 1
         if has_offset:
@@ -58,6 +59,15 @@ class Beliefs:
         self.prior[FREE, coordinates] = 1
         self.posterior[:, MEAN, coordinates] = means
         self.posterior[:, VARIANCE, coordinates] = variance
+
+    def take(self, lines: NDArray[np.integer]) -> Array:
+        """The posteriors of a few lines, in the host's memory."""
+        return self.engine.fetch(self.posterior[self.engine.send(lines)])
+
+    def mean_variances(self, coordinates: NDArray[np.intp]) -> Array:
+        """Over the observed lines."""
+        variances = self.posterior[:, VARIANCE][:, self.engine.send(coordinates)]
+        return self.engine.fetch(variances[self.engine.send(self.observed)].mean(axis=0))
 
     def update(self, other: Self, settings: sweep.Settings) -> NDArray[np.float64]:
         """Half a sweep: the posteriors, then the prior. Returns the sums over cells."""
@@ -125,7 +135,7 @@ class Beliefs:
         ahead = copy.copy(self)
         ahead.posterior, ahead.prior = earlier.posterior, earlier.prior
         ahead.posterior -= self.posterior
-        ahead.posterior *= weights
+        ahead.posterior *= self.engine.send(weights)
         ahead.posterior += self.posterior
         ahead.prior[COEFFICIENTS:] = (self.prior + momentum * (self.prior - earlier.prior))[
             COEFFICIENTS:
@@ -138,7 +148,7 @@ class Beliefs:
         """Multiply each free coordinate by its factor, in the posterior and the prior alike."""
         factors = np.where(self.prior[FREE] > 0, factors, 1).astype(np.float32)
         factors[1 - self.axis] = 1  # the slope, whose partner is stretched in its place
-        self.posterior *= np.array([factors, factors**2])
+        self.posterior *= self.engine.send(np.array([factors, factors**2]))
         self.prior[PRECISION] /= factors**2
         self.prior[COEFFICIENTS:] *= factors
 
@@ -149,28 +159,24 @@ class Beliefs:
         choice = np.zeros((self.prior.shape[1], width), np.float32)
         choice[coordinates, np.arange(len(coordinates))] = 1
 
-        def moved(table: Array) -> Array:
-            result = self.engine.zeros((*table.shape[:-1], width))
-            np.matmul(table.reshape(-1, len(choice)), choice, out=result.reshape(-1, width))
-            return result
-
-        self.posterior, self.prior = moved(self.posterior), moved(self.prior)
+        lines, self.posterior = self.posterior, self.engine.zeros((len(self.posterior), 2, width))
+        moved = self.posterior.reshape(-1, width)
+        lines.reshape(-1, len(choice)).dot(self.engine.send(choice), out=moved)
+        self.prior = self.prior @ choice
         self.prior[PRECISION, len(coordinates) :] = 1
 
     def copy(self) -> Self:
         twin = copy.copy(self)
-        twin.posterior, twin.prior = map(
-            self.engine.zeros, (self.posterior.shape, self.prior.shape)
-        )
-        twin.posterior[:], twin.prior[:] = self.posterior, self.prior
+        twin.posterior, twin.prior = self.engine.zeros(self.posterior.shape), self.prior.copy()
+        twin.posterior[:] = self.posterior
         return twin
 
     def resume(self, lines: NDArray[np.floating], answered: NDArray[np.bool_]) -> None:
         """Take over an earlier fit's lines, and find the prior under which they were fitted."""
         used, free = lines.shape[2], lines[-1, VARIANCE] > 0
-        self.posterior[..., :used], self.prior[FREE, :used] = lines[:-1], free
+        self.posterior[..., :used], self.prior[FREE, :used] = self.engine.send(lines[:-1]), free
         known = self.observed & answered
-        means, features = lines[:-1][known, MEAN], self.features[known]
+        means, features = lines[:-1][known, MEAN], self.engine.fetch(self.features)[known]
         gram, products = features.T @ features, features.T @ means
         variance = lines[:-1][known, VARIANCE].mean(axis=0)
         self.ridge[:] = LEAST_RIDGE
@@ -190,7 +196,7 @@ class Beliefs:
         """
         prior, lines = self.prior[:, :used], len(self.observed)
         result = np.empty((lines + 1 + components, 2, used), np.float32)
-        result[:lines] = self.posterior[..., :used]
+        result[:lines] = self.engine.fetch(self.posterior[..., :used])
         empty = np.append(~self.observed, np.ones(1 + components, bool))
         result[empty] = prior[COEFFICIENTS], prior[FREE] / prior[PRECISION]
         result[lines + 1 :, MEAN] += prior[COEFFICIENTS + 1 :][:components]

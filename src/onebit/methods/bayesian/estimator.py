@@ -152,7 +152,7 @@ class Bayesian(Method):
         shorter_side = min(len(counts) for counts in engine.counts)
         if self.rank is not None and self.rank > shorter_side:
             raise InputError(f"`rank` cannot pass {shorter_side}, the table's shorter side.")
-        features = [side.features for side in covariates]
+        features = [engine.send(side.features) for side in covariates]
         if self.pattern:
             features = with_pattern(engine, features, vectors)
         state = Factorisation(engine, self.link, self.offsets, features)

@@ -15,7 +15,7 @@ from onebit.methods.bayesian.beliefs import NARROWEST, Beliefs
 from onebit.methods.bayesian.corrections import Correction, corrections
 from onebit.methods.interface import OFFSET_AXES, Offsets, Start
 from onebit.methods.spectral import spectrum
-from onebit.model.lines import OFFSETS, VARIANCE
+from onebit.model.lines import OFFSETS
 
 SHAKEN_SWEEPS = 3
 VARIANCE_STEP = 0.75  # undamped, nearly separable votes oscillate
@@ -134,9 +134,7 @@ class Factorisation:
     def drop_factors(self, dropped: NDArray[np.bool_]) -> None:
         """Remove factors, and shrink the rest to stand in for the noise that their variance was."""
         gone = OFFSETS + np.flatnonzero(dropped)
-        variances = [
-            side.posterior[:, VARIANCE, gone][side.observed].mean(axis=0) for side in self.sides
-        ]
+        variances = [side.mean_variances(gone) for side in self.sides]
         noise = float(variances[0] @ variances[1])
         self.rank -= len(gone)
         self._keep(np.delete(np.arange(OFFSETS + len(dropped)), gone), OFFSETS + self.rank)
@@ -154,7 +152,8 @@ class Factorisation:
     ) -> NDArray[np.float64]:
         """Roughly, for watching the fit."""
         moments = np.empty((2, len(rows)))
-        cell_moments(self.sides[0].posterior, self.sides[1].posterior, rows, cols, moments)
+        places = np.arange(len(rows), dtype=np.int32)
+        cell_moments(self.sides[0].take(rows), self.sides[1].take(cols), places, places, moments)
         mean, variance = moments
         return self.link.probability(mean / np.sqrt(1 + Logistic.blur * variance))
 

@@ -33,24 +33,23 @@ def with_pattern(engine: Engine, features: list[Array], vectors: list[Array] | N
     """
     result = []
     for axis, counts in enumerate(engine.counts):
-        columns = [features[axis], np.log1p(counts)]
+        columns = [features[axis], engine.send(np.log1p(counts))]
         if vectors:  # a sum over the line's partners, over the root of their number, as in SVD++
-            columns.append(
-                vectors[axis] * np.sqrt((counts + counts.mean()) / (counts + 1))[:, None]
-            )
-        result.append(_whitened(np.column_stack(columns), counts > 0))
+            evening = np.sqrt((counts + counts.mean()) / (counts + 1))
+            columns.append(vectors[axis] * engine.send(evening)[:, None])
+        result.append(_whitened(engine, np.column_stack(columns), engine.send(counts > 0)))
     return result
 
 
-def _whitened(raw: Array, observed: NDArray[np.bool_]) -> Array:
+def _whitened(engine: Engine, raw: Array, observed: NDArray[np.bool_]) -> Array:
     """Each feature less what those before it explain, and without it if nothing is left."""
     seen = raw[observed]
-    gram = seen.T @ seen / len(seen)
+    gram = engine.fetch(seen.T @ seen) / len(seen)
     sizes = gram.diagonal()
     triangle = np.linalg.cholesky(gram + np.diag(1e-11 * sizes + 1e-30))
     novel = triangle.diagonal() ** 2 > 1e-7 * sizes + 2e-30
-    features: Array = (raw @ np.linalg.inv(triangle)[novel].T).astype(np.float32)
-    features[~observed, 1:] = 0
+    features: Array = (raw @ engine.send(np.linalg.inv(triangle)[novel].T)).astype(np.float32)
+    features[:, 1:] *= observed[:, None]
     return features
 
 

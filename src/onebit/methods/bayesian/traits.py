@@ -97,7 +97,7 @@ class Traits(Method):
             transform(cols, np.eye(1) * deviation)
         from_logits = self.link.sigma / state.link.sigma
         cols[..., COLS:] *= np.array([[from_logits], [from_logits**2]], np.float32)
-        return Estimate((rows, cols), self.link, diagnostics, Summary())
+        return Estimate((rows, cols), self.link, diagnostics, Summary(dispersion=state.dispersion))
 
     def _start(self, engine: Engine, rng: np.random.Generator) -> Factorisation:
         constants = [np.ones((len(counts), 1), np.float32) for counts in engine.counts]

@@ -1,0 +1,122 @@
+"""The CUDA and Dask engines beside the CPU's, on simulated answers of rank 10."""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import onebit
+
+RANK, ROUNDS, RECORDS_IN_A_FILE = 10, 3, 2_500_000
+
+
+def simulate(shape, answers, *, skewed=False):
+    """Skewed rows and columns follow Zipf's law, as far as no cell can be drawn twice."""
+    _, truth = onebit.datasets.simulate(shape, RANK, 1000 / np.prod(shape), offsets=0.5)
+    rng, keys = np.random.default_rng(0), np.zeros(0, np.int64)
+    while len(keys) < answers:
+        draws = rng.random((2, answers // 2))
+        rows, cols = (
+            (size**draw - 1 if skewed else size * draw).astype(np.int64)
+            for size, draw in zip(shape, draws, strict=True)
+        )
+        keys = np.sort(np.append(keys, rows * shape[1] + cols))
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+    rows, cols = np.divmod(rng.permutation(keys)[:answers], shape[1])
+    y = np.concatenate(
+        [
+            rng.random(len(some[0])) < truth.predict(*some)
+            for some in zip(np.array_split(rows, 100), np.array_split(cols, 100), strict=True)
+        ]
+    )
+    return rows.astype(np.int32), cols.astype(np.int32), y.astype(np.int8)
+
+
+def timed(call):
+    start = time.perf_counter()
+    model = call()
+    return time.perf_counter() - start, model
+
+
+def gpu(answers):
+    shape = answers // 200, answers // 5000
+    for skewed in False, True:
+        data = onebit.Observations(*simulate(shape, answers, skewed=skewed), shape=shape)
+        fits = {
+            device: min(
+                (timed(lambda: onebit.fit(data, device=device)) for _ in range(ROUNDS)),
+                key=lambda run: run[0],
+            )  # noqa: B023
+            for device in ("cuda", "cpu")
+        }
+        (seconds, model), (cpu_seconds, cpu_model) = fits.values()
+        print(
+            f"{'Zipf' if skewed else 'even'}: {seconds:.2f} s, {cpu_seconds / seconds:.1f} times as "
+            f"fast as {os.cpu_count()} cores; loss {model.diagnostics.objective:.4f} against "
+            f"{cpu_model.diagnostics.objective:.4f}"
+        )
+
+
+def write_parquet(folder, shape, answers):
+    table = pa.table(simulate(shape, answers), ["row", "col", "y"])
+    for first in range(0, answers, RECORDS_IN_A_FILE):
+        pq.write_table(table.slice(first, RECORDS_IN_A_FILE), Path(folder, f"{first}.parquet"))
+
+
+def fit_through(address, folder):
+    """In a process of its own, so that its peak memory is the client's alone."""
+    from distributed import Client
+
+    with Client(address) as client:
+        ends = []
+        onebit.fit(folder, client=client, progress=lambda _: ends.append(time.perf_counter()))
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return int(peak) / 1e3, np.median(np.diff(ends)), len(ends)
+
+
+def cluster(answers):
+    from distributed import Client, LocalCluster
+
+    shape, spawn = (100_000, 20_000), multiprocessing.get_context("spawn")
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(n_workers=2, **settings) as workers, Client(workers) as client:
+        for size in answers // 4, answers:
+            with tempfile.TemporaryDirectory() as folder:
+                write_parquet(folder, shape, size)
+                calls = (
+                    lambda: onebit.fit(folder, client=client),  # noqa: B023
+                    lambda: onebit.fit(onebit.read(Path(folder, "*.parquet")), threads=2),  # noqa: B023
+                )
+                spread, local = np.min(
+                    [[timed(call)[0] for call in calls] for _ in range(ROUNDS)], 0
+                )
+                with ProcessPoolExecutor(1, spawn) as pool:
+                    peak, sweep, sweeps = pool.submit(
+                        fit_through, workers.scheduler_address, folder
+                    ).result()
+            print(
+                f"{size:,} answers: {spread:.2f} s, {spread / local:.2f} times the local fit; "
+                f"{sweeps} sweeps of {sweep:.3f} s; the client's peak is {peak:.0f} MB"
+            )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("engine", choices=["cuda", "dask"])
+    parser.add_argument("--answers", type=int, help="100 million for cuda, and 20 for dask")
+    options = parser.parse_args()
+    if options.engine == "cuda":
+        gpu(options.answers or 100_000_000)
+    else:
+        cluster(options.answers or 20_000_000)
+
+
+if __name__ == "__main__":
+    main()
