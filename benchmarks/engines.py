@@ -1,20 +1,24 @@
 """The CUDA and Dask engines beside the CPU's, on simulated answers of rank 10."""
 
 import argparse
+import functools
 import multiprocessing
 import os
 import tempfile
 import time
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 import onebit
 
 RANK, ROUNDS, RECORDS_IN_A_FILE = 10, 3, 2_500_000
+CLUSTER_SHAPE = 100_000, 20_000
 
 
 def simulate(shape, answers, *, skewed=False):
@@ -39,29 +43,21 @@ def simulate(shape, answers, *, skewed=False):
     return rows.astype(np.int32), cols.astype(np.int32), y.astype(np.int8)
 
 
-def timed(call):
-    start = time.perf_counter()
-    model = call()
-    return time.perf_counter() - start, model
+def fastest(*calls):
+    """Each call's least seconds. They take turns, so that a slow spell of the machine hits all."""
+    return np.min([[timeit.timeit(call, number=1) for call in calls] for _ in range(ROUNDS)], 0)
 
 
-def gpu(answers):
+def gpu(answers, *, skewed):
     shape = answers // 200, answers // 5000
-    for skewed in False, True:
-        data = onebit.Observations(*simulate(shape, answers, skewed=skewed), shape=shape)
-        fits = {
-            device: min(
-                (timed(lambda: onebit.fit(data, device=device)) for _ in range(ROUNDS)),
-                key=lambda run: run[0],
-            )  # noqa: B023
-            for device in ("cuda", "cpu")
-        }
-        (seconds, model), (cpu_seconds, cpu_model) = fits.values()
-        print(
-            f"{'Zipf' if skewed else 'even'}: {seconds:.2f} s, {cpu_seconds / seconds:.1f} times as "
-            f"fast as {os.cpu_count()} cores; loss {model.diagnostics.objective:.4f} against "
-            f"{cpu_model.diagnostics.objective:.4f}"
-        )
+    data = onebit.Observations(*simulate(shape, answers, skewed=skewed), shape=shape)
+    fits = [functools.partial(onebit.fit, data, device=device) for device in ("cuda", "cpu")]
+    losses = [f"{fit().diagnostics.objective:.4f}" for fit in fits]
+    seconds, on_cpu = fastest(*fits)
+    print(
+        f"{'Zipf' if skewed else 'even'}: {seconds:.2f} s, {on_cpu / seconds:.1f} times as fast as "
+        f"{os.cpu_count()} cores; loss {' against '.join(losses)}"
+    )
 
 
 def write_parquet(folder, shape, answers):
@@ -74,37 +70,37 @@ def fit_through(address, folder):
     """In a process of its own, so that its peak memory is the client's alone."""
     from distributed import Client
 
+    marks = []
+
+    def mark(_progress):
+        marks.append((time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent))
+
     with Client(address) as client:
-        ends = []
-        onebit.fit(folder, client=client, progress=lambda _: ends.append(time.perf_counter()))
+        onebit.fit(folder, client=client, progress=mark)
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return int(peak) / 1e3, np.median(np.diff(ends)), len(ends)
+    return int(peak) / 1e3, *np.median(np.diff(marks, axis=0), axis=0)
 
 
 def cluster(answers):
     from distributed import Client, LocalCluster
 
-    shape, spawn = (100_000, 20_000), multiprocessing.get_context("spawn")
     settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(n_workers=2, **settings) as workers, Client(workers) as client:
-        for size in answers // 4, answers:
-            with tempfile.TemporaryDirectory() as folder:
-                write_parquet(folder, shape, size)
-                calls = (
-                    lambda: onebit.fit(folder, client=client),  # noqa: B023
-                    lambda: onebit.fit(onebit.read(Path(folder, "*.parquet")), threads=2),  # noqa: B023
-                )
-                spread, local = np.min(
-                    [[timed(call)[0] for call in calls] for _ in range(ROUNDS)], 0
-                )
-                with ProcessPoolExecutor(1, spawn) as pool:
-                    peak, sweep, sweeps = pool.submit(
-                        fit_through, workers.scheduler_address, folder
-                    ).result()
-            print(
-                f"{size:,} answers: {spread:.2f} s, {spread / local:.2f} times the local fit; "
-                f"{sweeps} sweeps of {sweep:.3f} s; the client's peak is {peak:.0f} MB"
-            )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(n_workers=2, **settings) as workers,
+        Client(workers) as client,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        write_parquet(folder, CLUSTER_SHAPE, answers)
+        spread, local = fastest(
+            lambda: onebit.fit(folder, client=client),
+            lambda: onebit.fit(onebit.read(Path(folder, "*.parquet")), threads=2),
+        )
+        peak, seconds, sent = pool.submit(fit_through, workers.scheduler_address, folder).result()
+    print(
+        f"{answers:,} answers: {spread:.2f} s, {spread / local:.2f} times the local fit; a sweep "
+        f"takes {seconds:.3f} s and sends {sent / 1e6:.0f} MB; the client's peak is {peak:.0f} MB"
+    )
 
 
 def main():
@@ -113,9 +109,11 @@ def main():
     parser.add_argument("--answers", type=int, help="100 million for cuda, and 20 for dask")
     options = parser.parse_args()
     if options.engine == "cuda":
-        gpu(options.answers or 100_000_000)
+        for skewed in False, True:
+            gpu(options.answers or 100_000_000, skewed=skewed)
     else:
-        cluster(options.answers or 20_000_000)
+        for share in 4, 1:
+            cluster((options.answers or 20_000_000) // share)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 from pathlib import Path
@@ -64,6 +65,8 @@ def run(monkeypatch, capfd, tmp_path):
     """Run the command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("gc.set_threshold", lambda *_: None)
+    monkeypatch.setattr("logging.StreamHandler", logging.NullHandler)
     monkeypatch.setattr("warnings.showwarning", None)
 
     def run_command(*arguments):

@@ -25,7 +25,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
         for file in (request.getfixturevalue("shared") / "data/raw").iterdir():
             (tmp_path / file.name).symlink_to(file)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-    names = {}
+    names = {"__name__": "__main__"}
     for language, code in examples(page):
         if language == "python":
             exec(code, names)

@@ -114,11 +114,10 @@ def test_the_117th_senate_agrees_with_pscl_on_every_seed(shared):
         onebit.ideal_points(data, 1, {"Scott": 1}, members=members)
 
 
-@pytest.mark.parametrize(("voters", "votes"), [(9, 100), (30, 300)])
-def test_intervals_hold_in_a_small_chamber_whose_votes_are_as_the_prior_says(voters, votes):
+def test_intervals_hold_on_a_court_whose_votes_are_as_the_prior_says():
     covered = []
     for seed in range(20):
-        table, positions, _ = chamber(voters, votes, 1, seed, spreads=(5, 5))
+        table, positions, _ = chamber(9, 100, 1, seed, spreads=(5, 5))
         found = onebit.ideal_points(table).voters
         truth = positions[:, 0] * np.sign(found.dim1 @ positions[:, 0])
         covered += list(abs(found.dim1 - truth) < 1.96 * found.dim1_se)

@@ -1,5 +1,8 @@
 """The commands' arguments and help, and how their errors reach the user."""
 
+import atexit
+import gc
+import logging
 import os
 import re
 import signal
@@ -30,6 +33,7 @@ from onebit.cli.options import (
 from onebit.errors import InputError
 
 BAD_INPUT = 2
+COLLECT_EVERY = 500_000  # new objects
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -249,6 +253,12 @@ def main() -> None:
         typer.echo(f"{kind}: {as_flags(str(message))}", err=True)
 
     warnings.showwarning = lambda message, *_place, **_file: complain("Warning", message)
+    logger = logging.getLogger("onebit")
+    logger.setLevel(logging.INFO)
+    logger.handlers = [logging.StreamHandler()]
+    # Imports make many objects and no garbage. Looking for it takes a fifth of a short run.
+    gc.set_threshold(COLLECT_EVERY)
+    atexit.register(gc.freeze)
     # Arrow's own allocator would hold on to memory that the fit needs.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Unwind as for Ctrl-C, which removes drafts and temporary files.

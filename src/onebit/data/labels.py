@@ -74,8 +74,8 @@ class Labels:
             return None
         if self._table is None:
             return self._positions.get(label, -1)
-        place = int(label) - int(self._before)
-        return int(self._table[place]) if 0 <= place < len(self._table) else -1
+        place = int(label) - self._before.item()
+        return int(self._table.item(place)) if 0 <= place < len(self._table) else -1
 
     def extended(self, others: "Labels") -> tuple["Labels", NDArray[np.int32]]:
         """These and then the others that are new, with the position of each of the others."""

@@ -1,12 +1,14 @@
 """How every kernel is compiled: serial, without the GIL, on first use, and cached on disk."""
 
 import contextlib
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -15,6 +17,23 @@ Result = TypeVar("Result")
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _FINGERPRINT = zlib.crc32(b"".join(source.read_bytes() for source in _SOURCES))
+
+
+class _Announcer(event.Listener):
+    """Logs the first kernel that is not in the cache, since the wait could pass for a hang."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("onebit."):
+            self.announced = True
+            logging.getLogger("onebit").info("Compiling for this machine. Later runs skip this.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -69,11 +69,12 @@ def fold_lines(
     other: Floats,
     tie: Floats,
     numbers: tuple[int, float, float, float, float, float, float, int],
-) -> None:
+) -> bool:
     """Turn the priors in `own` into posteriors, and mark those that have an answer.
 
     `slots` gives each line's place in `own`, if that is not its number, and `places` each partner's
     in `other`. An answer that lacks either is left out. `numbers` are `folding.Settings`.
+    Returns whether every partner had a place.
     """
     # Each line's answers as a linked list, in their order.
     height = len(answered)
@@ -115,3 +116,4 @@ def fold_lines(
             chunk = Chunk(0, counts, *held, trials)
             fold_line(chunk, own[slot], other, tie, Settings(*numbers), work)
         answered[slot], passed = cells > 0, passed + cells
+    return len(places) == 0 or bool(places.min() >= 0)

@@ -55,6 +55,8 @@ class Folding:
     ) -> list[Side]:
         if replace not in (False, True):
             require_choice("replace", replace, REPLACED_AXIS)
+        if self._has_posterior and (rows_after := self._one_new_row(sides[0], sides[1], data)):
+            return [rows_after, sides[1]]
         labels = data.row_labels, data.col_labels
         rows, cols = found = sides[0].find(labels[0].values), sides[1].find(labels[1].values)
         height = len(rows[1])
@@ -68,26 +70,6 @@ class Folding:
             raise _known_row(data, clash)
         if counts == (height, len(cols[1])):
             _require_a_partner(data, found)
-
-        plain = self._has_posterior and sides[0].priors is None and height > 0
-        if plain and counts == (height, 0) and len(data.y) < ANSWERS_IN_A_TASK:
-            # The usual request, of a few new rows. The steps below would take as long as the work.
-            own, answered = rows[0].prior_lines(height), chosen[:height]
-            weights = _NO_WEIGHTS if data.weight is None else data.weight
-            fold_lines(
-                at_row,
-                at_col,
-                data.y,
-                weights,
-                _IN_ORDER,
-                cols[1],
-                own,
-                answered,
-                cols[0].posterior,
-                sides[0].fitted.tie,
-                self._settings[0],
-            )
-            return [sides[0].with_lines(Lines(labels[0], own, answered)), sides[1]]
 
         # Where new rows meet new columns, the columns start from the old rows, and end with all.
         current, result = list(found), list(sides)
@@ -103,6 +85,30 @@ class Folding:
                 if crossing:
                     current[axis] = result[axis].find(labels[axis].values)
         return result
+
+    def _one_new_row(self, rows: Side, cols: Side, data: Observations) -> Side | None:
+        """The usual request, if it is that. The general steps would take as long as the work."""
+        labels = data.row_labels
+        if len(labels.values) != 1 or rows.priors or not rows.lacks(labels.values.item()):
+            return None
+        partners, places = cols.find(data.col_labels.values)
+        own, answered = rows.fitted.lines.prior_lines(1), np.empty(1, bool)
+        weights = _NO_WEIGHTS if data.weight is None else data.weight
+        at_row, at_col = data.positions
+        knew_all = fold_lines(
+            at_row,
+            at_col,
+            data.y,
+            weights,
+            _IN_ORDER,
+            places,
+            own,
+            answered,
+            partners.posterior,
+            rows.fitted.tie,
+            self._settings[0],
+        )
+        return rows.with_lines(Lines(labels, own, answered)) if knew_all else None
 
     def _priors(
         self, side: Side, labels: Labels, picked: NDArray[np.intp] | None

@@ -108,6 +108,13 @@ class Side:
                 return None if place is None else (lines.posterior, place, listed)
         return None
 
+    def lacks(self, label: Any) -> bool:
+        """Whether it is quick to see that no layer has this label."""
+        for lines in self.added:
+            if lines.labels.find_exactly(label) != -1:
+                return False
+        return self.fitted.lines.labels.find_exactly(label) == -1
+
     def remember(self, make: Callable[..., Result], *arguments: Any) -> Result:
         """What `make` derives from this side, made once for all the models that share it."""
         if make not in self._derived:

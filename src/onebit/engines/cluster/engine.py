@@ -17,6 +17,7 @@ from onebit.engines.cluster.shuffle import shuffle, survey
 from onebit.engines.cpu import HostTables
 from onebit.engines.interface import AXES, ROWS, Array, Engine, require_both_answers
 from onebit.errors import InputError
+from onebit.kernels.memory import aligned_zeros
 from onebit.kernels.sweep import Settings
 from onebit.links import Link
 
@@ -31,7 +32,21 @@ class Parcel:
     """Hides its contents from Dask, which would take a tuple for a task or look through a list."""
 
     def __init__(self, contents: Any) -> None:
-        self.contents = contents
+        self._contents, self._opened = contents, False
+
+    def open(self) -> Any:
+        """Arrays from the network lie anywhere, and may be read-only. Shards share one copy."""
+        if not self._opened:
+            self._contents, self._opened = tuple(map(_aligned, self._contents)), True
+        return self._contents
+
+
+def _aligned(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    copy = aligned_zeros(value.shape, value.dtype)
+    copy[:] = value
+    return copy
 
 
 class Cluster:
@@ -139,7 +154,7 @@ class DaskEngine(HostTables):
 
 
 def _run(shard: Shard, calls: int, name: str, axis: int, shared: Parcel, own: Parcel) -> Any:
-    return shard.call(calls, name, axis, shared.contents, own.contents)
+    return shard.call(calls, name, axis, shared.open(), own.open())
 
 
 def on_cluster(

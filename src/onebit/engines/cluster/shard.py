@@ -13,7 +13,6 @@ from onebit.data.splitting import scrambled
 from onebit.engines.half import Half
 from onebit.engines.interface import AXES, ROWS, Array
 from onebit.engines.lines import Lines, Tally, group
-from onebit.kernels.memory import aligned_zeros
 from onebit.kernels.sweep import Settings
 from onebit.workers import ALONE
 
@@ -131,8 +130,7 @@ class Shard:
         features: Array | None,
     ) -> tuple[Array, Array, Array]:
         if features is not None:
-            self._features[axis] = np.array(features)
-        own, other, prior = map(_aligned, (own, other, prior))
+            self._features[axis] = features
         return own, *half.update(own, other, self._features[axis], prior, settings)
 
     def _evaluate(
@@ -146,7 +144,7 @@ class Shard:
     def _multiply_and_return(
         self, half: Half, axis: int, dense: Array, by_scores: bool, weights: Array
     ) -> tuple[Array, Array]:
-        return half.multiply_and_return(dense, np.array(weights), by_scores)
+        return half.multiply_and_return(dense, weights, by_scores)
 
     def _forget_scores(self, half: Half, axis: int) -> None:
         half.forget_scores()
@@ -157,10 +155,3 @@ def _tally(cells: Cells, axis: int, first: int, stop: int) -> Tally:
     whole = Tally.of(cells)
     positions = whole.positions[axis] - np.int32(first), whole.positions[1 - axis]
     return whole._replace(shape=(stop - first, whole.shape[1 - axis]), positions=positions)
-
-
-def _aligned(array: Array) -> Array:
-    """What comes over the network lies anywhere, and may be read-only."""
-    copy = aligned_zeros(array.shape, array.dtype)
-    copy[:] = array
-    return copy
