@@ -13,9 +13,7 @@ MOST_LINES = 10**9  # rows, or columns: twice a position must fit 31 bits
 HEAVIEST_WEIGHT = 1e9
 MOST_THREADS = 1024
 NEGLIGIBLE_BYTES = 2**23  # not worth asking the system
-CONTAINER_LIMITS = [
-    Path("/sys/fs/cgroup", name) for name in ("memory.max", "memory/memory.limit_in_bytes")
-]
+CGROUP = Path("/sys/fs/cgroup")  # a container's limits, in either of two layouts
 
 
 def require_shape(shape: tuple[int, int]) -> None:
@@ -45,14 +43,26 @@ def free_memory() -> int:
     """The least of what the machine, a container and `ulimit` leave to this process."""
     process = psutil.Process()
     used, room = process.memory_info(), [psutil.virtual_memory().available]
-    for path in CONTAINER_LIMITS:
+    for name in "memory.max", "memory/memory.limit_in_bytes":
         with contextlib.suppress(OSError, ValueError):  # absent, or "max"
-            room.append(int(path.read_text("ascii")) - used.rss)
+            room.append(int((CGROUP / name).read_text("ascii")) - used.rss)
     if sys.platform == "linux":
         for limit, spent in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
             if (cap := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
                 room.append(cap - spent)
     return max(0, min(room))
+
+
+def cpu_quota() -> int:
+    """How many cores' time a container may use."""
+    for names in ["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]:
+        with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+            quota, period = map(
+                int, " ".join((CGROUP / name).read_text("ascii") for name in names).split()
+            )
+            if quota > 0:
+                return -(-quota // period)
+    return MOST_THREADS
 
 
 def has_address_cap() -> bool:

@@ -10,6 +10,8 @@ from typing import TypeVar
 from numba.core import config
 from threadpoolctl import ThreadpoolController
 
+from onebit.limits import cpu_quota
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -69,9 +71,14 @@ class _SerialBlas:
 _SERIAL_BLAS = _SerialBlas()
 
 
+@functools.cache
+def default_threads() -> int:
+    return int(min(config.NUMBA_NUM_THREADS, cpu_quota()))
+
+
 @contextmanager
 def start_workers(threads: int | None) -> Iterator[Workers]:
     """Threads that end with the fit, so that the process can fork afterwards."""
-    count = threads or config.NUMBA_NUM_THREADS
+    count = threads or default_threads()
     with _SERIAL_BLAS, ThreadPoolExecutor(count, "onebit") as pool:
         yield Workers(count, pool)

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import time
 
 import dask.dataframe as dd
 import numpy as np
@@ -119,3 +120,42 @@ def test_a_worker_killed_in_the_middle_costs_only_time(start_cluster, folder):
     assert seen.count(1) == 2
     assert survived.rows.posterior.tobytes() == whole.rows.posterior.tobytes()
     assert survived.cols.posterior.tobytes() == whole.cols.posterior.tobytes()
+
+
+def test_repeats_in_only_one_shard_count_as_they_do_locally(client, planted):
+    data = planted[0]
+    corner = (data.rows < 40) & (data.cols < 30)
+    repeated = data.joined(
+        onebit.Observations(*(np.tile(each[corner], 9) for each in (data.rows, data.cols, data.y))),
+        "keep",
+    )
+    assert_same(onebit.fit(repeated, client=client), onebit.fit(repeated))
+
+
+def test_a_busy_worker_keeps_its_shard(client, planted, model):
+    seen, others = [], []
+
+    def occupy(progress):
+        seen.append(progress.iteration)
+        if progress.iteration in (2, 5):
+            others.append(
+                client.submit(time.sleep, 1.3, workers=[min(client.nthreads())], pure=False)
+            )
+
+    assert_same(onebit.fit(planted[0], client=client, progress=occupy), model)
+    assert seen.count(1) == 1
+
+
+def test_labels_in_folder_names_or_an_index_are_columns(client, ratings, tmp_path):
+    few = ratings[ratings.item < 70].rename(columns={"when": "timestamp"})
+    expected = onebit.fit(
+        onebit.Observations.from_frame(few, "user", "item", "rating", threshold=4)
+    )
+    few.assign(user=few.user + np.resize(["", " "], len(few))).to_parquet(
+        tmp_path, partition_cols=["item"], index=False
+    )
+    (tmp_path / "_temporary").mkdir()
+    few.to_parquet(tmp_path / "_temporary/draft.parquet")
+    assert_same(onebit.fit(onebit.read(tmp_path, threshold=4)), expected)
+    for source in tmp_path, dd.from_pandas(few.set_index("user"), npartitions=2):
+        assert_same(onebit.fit(onebit.Partitioned(source, threshold=4), client=client), expected)

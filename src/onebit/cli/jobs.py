@@ -18,6 +18,7 @@ from onebit.cli.options import (
     TestOptions,
 )
 from onebit.cli.steps import (
+    count,
     engine_options,
     fit_model,
     partitioned,
@@ -26,7 +27,6 @@ from onebit.cli.steps import (
     say_written,
 )
 from onebit.cli.writing import write
-from onebit.data.partitioned import parquet_files
 from onebit.data.paths import find_files
 from onebit.progress import bar
 
@@ -56,14 +56,15 @@ def complete(
 def fit(
     paths: list[Path], output: Path, reading: ReadOptions, fitting: FitOptions, start: Path | None
 ) -> None:
+    files = find_files(paths)
     remote = fitting.scheduler and not fitting.feature_files
-    spread = partitioned(paths, reading) if remote else None
-    files = parquet_files(paths) if fitting.scheduler else find_files(paths)
+    spread = partitioned(files, reading) if remote else None
     check_destination(output, *files, *fitting.feature_files, *filter(None, [start]), table=False)
     method, earlier = one_method(fitting), onebit.load(start) if start else None
     with engine_options(fitting) as where:
         if spread:
             model = fit_model(spread, method, [], where, start=earlier)
+            say(f"It has {count(model.shape[0], 'row')} x {count(model.shape[1], 'column')}.")
         else:
             source, features = read_for_fit(files, reading, fitting)
             model = fit_model(source.data, method, features, where, start=earlier)

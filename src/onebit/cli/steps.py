@@ -29,6 +29,7 @@ from onebit.methods.interface import Method
 from onebit.model.folding import FEATURE_NAMES
 from onebit.model.side import KINDS
 from onebit.progress import bar
+from onebit.workers import default_threads
 
 CONNECT_SECONDS = 10
 
@@ -38,7 +39,7 @@ def read_answers(
 ) -> Reading:
     if threads is not None:
         require_threads(threads)
-        pyarrow.set_cpu_count(threads)
+    pyarrow.set_cpu_count(threads or default_threads())
     row, col, value, ignore = (
         items(names) or [] for names in (options.row, options.col, options.value, options.ignore)
     )
@@ -144,7 +145,7 @@ def _connect(address: str) -> Any:
 
 def partitioned(paths: list[Path], options: ReadOptions) -> onebit.Partitioned | None:
     """For workers to read, if the files are all Parquet and no option needs them read here."""
-    if not all(path.is_dir() or path.suffix.lower() in PARQUET for path in paths):
+    if not all(path.suffix.lower() in PARQUET for path in paths):
         return None
     if options.layout == "wide" or options.time or options.ignore:
         return None
@@ -163,7 +164,8 @@ def partitioned(paths: list[Path], options: ReadOptions) -> onebit.Partitioned |
         threshold=options.threshold,
         duplicates=options.duplicates,
     )
-    used = shown(list(map(str, source.reader.columns)))
+    roles = {role: getattr(source.reader, role) for role in ("row", "col", "value", "weight")}
+    used = "; ".join(f"{role}: {shown(names)}" for role, names in roles.items() if names)
     say(f"The workers read {count(len(source.pieces), 'piece')} of a long table ({used}).")
     return source
 

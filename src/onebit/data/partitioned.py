@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +17,12 @@ from onebit.data.coding import MISSING, YES, Coding, Listed
 from onebit.data.encoded import Encoded, encode
 from onebit.data.labels import label_column
 from onebit.data.layout import shown
-from onebit.data.paths import PARQUET, Paths, find_files, natural_order
+from onebit.data.paths import find_files, folder_keys
 from onebit.data.roles import ROLES, role_of
 from onebit.data.sources import Names, listed
 from onebit.errors import InputError, require_choice
 
+_TIME = re.compile("time|date", re.IGNORECASE)
 RECORDS_IN_A_PIECE = 2**22  # of a Parquet file, if its row groups allow
 
 
@@ -62,9 +63,10 @@ class Partitioned:
         self.frame = source if is_dask_frame(source) else None
         self.pieces: list[Piece] = []
         if self.frame is None:
-            self.pieces, names = _pieces(parquet_files(source))
+            self.pieces, names = _pieces(find_files(source))
         else:
-            names = list(source.columns)
+            self.frame = source if source.index.name is None else source.reset_index()
+            names = list(self.frame.columns)
         rows, cols, values, weights = _columns(
             names, [listed(each) for each in (row, col, value)], listed(weight)
         )
@@ -72,22 +74,7 @@ class Partitioned:
 
 
 def is_dask_frame(source: object) -> bool:
-    return hasattr(source, "npartitions") and hasattr(source, "to_delayed")
-
-
-def parquet_files(paths: Paths) -> list[Path]:
-    """A folder stands for the Parquet files in it and below it."""
-    given: Any = paths if isinstance(paths, list | tuple) else [paths]
-    files = []
-    for path in given:
-        if isinstance(path, str | os.PathLike) and Path(path).is_dir():
-            inside = (each for each in Path(path).rglob("*") if each.suffix.lower() in PARQUET)
-            if not (found := sorted(inside, key=natural_order)):
-                raise InputError(f"There is no Parquet file in {path}.")
-            files += found
-        else:
-            files.append(path)
-    return find_files(files)
+    return hasattr(source, "npartitions") and hasattr(source, "columns")
 
 
 def _pieces(files: list[Path]) -> tuple[list[Piece], list[str]]:
@@ -97,21 +84,28 @@ def _pieces(files: list[Path]) -> tuple[list[Piece], list[str]]:
     pieces, names = [], None
     for path in files:
         try:
+            path.stat()
             metadata = pq.read_metadata(path)
+        except FileNotFoundError:
+            raise InputError(f"There is no file {path}.") from None
         except (OSError, pa.ArrowException) as error:
             raise InputError(
                 f"Workers read only Parquet, and {path} cannot be read as that: {error}. Read any "
                 "other table with `onebit.read`."
             ) from error
-        own = metadata.schema.to_arrow_schema().names
+        if metadata.num_rows == 0:
+            continue
+        own = list(dict.fromkeys([*metadata.schema.to_arrow_schema().names, *folder_keys(path)]))
         names = names or [name for name in own if not name.startswith("__")]
         if absent := set(names).difference(own):
-            raise InputError(f"{path} lacks the column {absent.pop()!r}, which {files[0]} has.")
+            raise InputError(f"{path} lacks the column {absent.pop()!r}, which other files have.")
         sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
         numbers = (np.cumsum(sizes) - sizes) // RECORDS_IN_A_PIECE
         groups = (np.flatnonzero(numbers == number).tolist() for number in np.unique(numbers))
         pieces += [Piece(path.resolve(), each) for each in groups]
-    return pieces, names or []
+    if not names:
+        raise InputError("There is nothing to fit: the files hold no records.")
+    return pieces, names
 
 
 def _columns(names: list[Any], given: list[list[Any]], weight: list[Any]) -> list[list[Any]]:
@@ -128,10 +122,10 @@ def _columns(names: list[Any], given: list[list[Any]], weight: list[Any]) -> lis
     ]
     if all(own or len(each) == 1 for own, each in zip(given, usual, strict=True)):
         return [*usual, weight]
-    if len(free) != given.count([]):
+    if len(free) != given.count([]) or any(map(_TIME.search, map(str, free))):
         raise InputError(
             f"Cannot tell what the columns {shown(list(map(str, names)))} are. Name `row`, `col` "
-            "and `value`."
+            "and `value`. Workers read only a long table, with one answer in each record."
         )
     return [*(own or [free.pop(0)] for own in given), weight]
 
@@ -199,16 +193,19 @@ class Reader:
         return list(dict.fromkeys([*self.row, *self.col, *self.value, *self.weight]))
 
     def __call__(self, partition: Any) -> tuple[Cells, Census]:
-        name = "a partition"
+        name, coded = "a partition", encode
         if isinstance(partition, Piece):
-            name, partition = str(partition.path), self._read(partition)
-        rows, cols = (
-            label_column([encode(partition[each]) for each in side])
-            for side in (self.row, self.col)
-        )
-        values = encode(partition[self.value[0]])
-        weight = partition[self.weight[0]] if self.weight else None
-        cells = long_cells(rows, cols, values, self.coding, weight, line=lambda _at: f" ({name})")
+            name, partition, coded = str(partition.path), self._read(partition), _as_in_a_file
+        try:
+            rows, cols = (
+                label_column([coded(partition[each]) for each in side])
+                for side in (self.row, self.col)
+            )
+            values = encode(partition[self.value[0]])
+            weight = partition[self.weight[0]] if self.weight else None
+            cells = long_cells(rows, cols, values, self.coding, weight)
+        except InputError as error:
+            raise InputError(f"In {name}: {error}") from None
         told = self.coding.threshold is None and len(values.distinct) > 0
         return cells, Census.of(cells, {tuple(values.distinct): name} if told else {})
 
@@ -218,6 +215,24 @@ class Reader:
 
         try:
             with pq.ParquetFile(piece.path) as file:
-                return file.read_row_groups(piece.groups, self.columns, use_threads=False)
+                stored = [name for name in self.columns if name in file.schema_arrow.names]
+                table = file.read_row_groups(piece.groups, stored, use_threads=False)
+            keys = folder_keys(piece.path)
+            return {
+                name: table[name]
+                if name in stored
+                else pa.repeat(pa.scalar(keys[name], pa.string()), len(table))
+                for name in self.columns
+            }
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"A worker cannot read {piece.path}: {error}.") from error
+
+
+def _as_in_a_file(values: Any) -> Encoded:
+    """Any label but an integer is spelled and trimmed, as `read` does."""
+    import pyarrow as pa
+
+    from onebit.data.arrow import encode_arrow
+
+    whole = pa.types.is_integer(values.type) and not values.null_count
+    return encode(values) if whole else encode_arrow(values, as_text=True)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeAlias
+from urllib.parse import unquote
 
 from onebit.errors import InputError
 
@@ -14,6 +15,7 @@ Paths: TypeAlias = OnePath | Iterable[OnePath]
 
 STANDARD_INPUT = Path("-")
 PARQUET = (".parquet", ".pq")
+NULL_KEY = "__HIVE_DEFAULT_PARTITION__"
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -39,7 +41,9 @@ def find_files(paths: Paths) -> list[Path]:
 
 def _matches(path: Path) -> list[Path]:
     if os.path.isdir(path) and path != STANDARD_INPUT:  # noqa: PTH112 (a name can be too long)
-        patterns = f"'{path / '*.csv'}' or '{path / '**' / '*.parquet'}'"
+        if files := _parquet_in(path):
+            return files
+        patterns = f"'{path / '*.csv'}' or '{path / '**' / '*.tsv'}'"
         raise InputError(f"{path} is a folder. Name its files, as in {patterns}.")
     if os.path.lexists(path) or not glob.has_magic(str(path)):
         return [path]
@@ -47,6 +51,27 @@ def _matches(path: Path) -> list[Path]:
     if not (files := [match for match in found if not match.is_dir()]):
         raise InputError(f"No file matches {path}.")
     return sorted(files, key=natural_order)
+
+
+def _parquet_in(folder: Path) -> list[Path]:
+    """A folder of nothing but Parquet is one data set. Writers hide drafts behind a _ or a dot."""
+    files = [
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and not any(part[0] in "_." for part in path.relative_to(folder).parts)
+    ]
+    return (
+        sorted(files, key=natural_order)
+        if all(path.suffix.lower() in PARQUET for path in files)
+        else []
+    )
+
+
+def folder_keys(path: Path) -> dict[str, str | None]:
+    """The columns that a partitioned data set keeps in the names of its folders, as in item=7."""
+    pairs = (part.partition("=") for part in path.parent.parts)
+    values = {unquote(key): unquote(value) for key, sign, value in pairs if key and sign}
+    return {key: None if value == NULL_KEY else value for key, value in values.items()}
 
 
 def natural_order(path: Path) -> tuple[str, Path]:

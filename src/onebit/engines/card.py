@@ -65,7 +65,7 @@ def _cupy() -> Any:
             f'`device="cuda"` needs an NVIDIA GPU and `pip install onebit[cuda]`: {error}.'
         ) from error
     try:
-        cupy.cuda.Device().synchronize()
-    except RuntimeError as error:
+        float((cupy.eye(2) @ cupy.eye(2)).sum())  # which needs the driver, a card and cuBLAS
+    except (RuntimeError, ImportError) as error:
         raise InputError(f'`device="cuda"` found no GPU that it can use: {error}.') from error
     return cupy

@@ -80,7 +80,8 @@ class Model:
     def has_posterior(self) -> bool:
         """Whether the method measured its own uncertainty, which `interval` needs."""
         priors = (side.fitted.lines.posterior[-1] for side in (self.rows, self.cols))
-        return any(prior[VARIANCE].any() for prior in priors)
+        # With no offset and no factor, nothing is in doubt, and only the summary shows the method.
+        return self.summary.size_doubt > 0 or any(prior[VARIANCE].any() for prior in priors)
 
     def predict(self, rows: ArrayLike, cols: ArrayLike, unknown: Unknown = "error") -> Floats:
         """The probability of a yes, for a cell sampled like the observed ones."""

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
@@ -12,12 +13,12 @@ from numpy.typing import NDArray
 from onebit.data.labels import Labels
 from onebit.data.observations import Observations
 from onebit.data.partitioned import Partitioned
-from onebit.engines.cluster.shard import LostScoresError, Shard
+from onebit.engines.cluster.homes import Homes, LostWorkerError, Parcel, resident
+from onebit.engines.cluster.shard import Shard
 from onebit.engines.cluster.shuffle import shuffle, survey
 from onebit.engines.cpu import HostTables
 from onebit.engines.interface import AXES, ROWS, Array, Engine, require_both_answers
 from onebit.errors import InputError
-from onebit.kernels.memory import aligned_zeros
 from onebit.kernels.sweep import Settings
 from onebit.links import Link
 
@@ -25,68 +26,27 @@ Result = TypeVar("Result")
 
 ATTEMPTS = 5
 WAIT_FOR_WORKERS = 60  # seconds
-SMALL = 2**17  # bytes, which travel more quickly inside a task
-
-
-class Parcel:
-    """Hides its contents from Dask, which would take a tuple for a task or look through a list."""
-
-    def __init__(self, contents: Any) -> None:
-        self._contents, self._opened = contents, False
-
-    def open(self) -> Any:
-        """Arrays from the network lie anywhere, and may be read-only. Shards share one copy."""
-        if not self._opened:
-            self._contents, self._opened = tuple(map(_aligned, self._contents)), True
-        return self._contents
-
-
-def _aligned(value: Any) -> Any:
-    if not isinstance(value, np.ndarray):
-        return value
-    copy = aligned_zeros(value.shape, value.dtype)
-    copy[:] = value
-    return copy
-
-
-class Cluster:
-    """A client, with a home for each shard."""
-
-    def __init__(self, client: Any, homes: list[str]) -> None:
-        self.client, self.homes = client, homes
-        self.direct = client.direct_to_workers is not False
-
-    def scatter(self, value: Any, home: str | None = None) -> Any:
-        (future,) = self.client.scatter(
-            [value], [home] if home else None, direct=self.direct, hash=False
-        )
-        return future
-
-    def pack(self, values: tuple[Any, ...], home: str | None = None) -> Any:
-        small = sum(getattr(value, "nbytes", 0) for value in values) < SMALL
-        return Parcel(values) if small else self.scatter(Parcel(values), home)
-
-    def submit(self, home: str, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self.client.submit(
-            function, *arguments, workers=[home], allow_other_workers=True, pure=False
-        )
+NOTICE = 2.0  # seconds, for the scheduler to learn of a death that broke a connection
 
 
 class DaskEngine(HostTables):
     """Only tables travel. The shards' results are summed in order, so a fit repeats exactly."""
 
     def __init__(
-        self, cluster: Cluster, shards: list[Any], cuts: Sequence[Any], dtype: type[np.floating]
+        self, homes: Homes, shards: list[Any], cuts: Sequence[Any], dtype: type[np.floating]
     ) -> None:
-        self._cluster, self._shards, self._cuts, self.dtype = cluster, shards, cuts, dtype
+        self._homes, self._shards, self._cuts, self.dtype = homes, shards, cuts, dtype
         self._runs = [
             list(itertools.starmap(slice, itertools.pairwise(each.tolist()))) for each in cuts
         ]
-        self._calls = 0
         self._features: list[Array | None] = [None, None]
         sides = [list(zip(*self._call("describe", axis, ()), strict=True)) for axis in AXES]
         self.counts = tuple(np.concatenate(side[0]) for side in sides)
-        self.trials, self.has_dissent = float(sum(sides[ROWS][1])), any(sides[ROWS][2])
+        _, trials, dissent, weighted = sides[ROWS]
+        self.trials, self.has_dissent = float(sum(trials)), any(dissent)
+        if any(weighted):  # a sweep sums the dispersion only over cells that have weights
+            for axis in AXES:
+                self._call("weigh", axis, ())
 
     def update(
         self, axis: int, own: Array, other: Array, features: Array, prior: Array, settings: Settings
@@ -131,12 +91,10 @@ class DaskEngine(HostTables):
         last = int(np.sort(np.concatenate(near))[wanted - 1 - sum(below)])
 
         def part(held: bool) -> Engine:
-            placed = zip(self._cluster.homes, self._shards, strict=True)
-            shards = [
-                self._cluster.submit(home, Shard.part, shard, seed, last, held)
-                for home, shard in placed
-            ]
-            return DaskEngine(self._cluster, shards, self._cuts, self.dtype)
+            shards = self._homes.settle(
+                _part, [(Parcel((shard.key, seed, last, held)),) for shard in self._shards]
+            )
+            return DaskEngine(self._homes, shards, self._cuts, self.dtype)
 
         return part(False), part(True)
 
@@ -144,17 +102,22 @@ class DaskEngine(HostTables):
         self, name: str, axis: int, shared: tuple[Any, ...], *by_line: Array | None
     ) -> list[Any]:
         """Each shard gets all that is `shared`, and its own run of the other arrays."""
-        cluster, futures = self._cluster, []
-        common = cluster.pack(shared)
-        for home, shard, run in zip(cluster.homes, self._shards, self._runs[axis], strict=True):
-            own = cluster.pack(tuple(None if each is None else each[run] for each in by_line), home)
-            futures.append(cluster.submit(home, _run, shard, self._calls, name, axis, common, own))
-        self._calls += 1
-        return list(cluster.client.gather(futures, direct=cluster.direct))
+        homes, common, arguments = self._homes, self._homes.pack(shared), []
+        for home, shard, run in zip(homes.addresses, self._shards, self._runs[axis], strict=True):
+            own = homes.pack(tuple(None if each is None else each[run] for each in by_line), home)
+            arguments.append((Parcel((shard.key, name, axis)), common, own))
+        return homes.run(_run, arguments)
 
 
-def _run(shard: Shard, calls: int, name: str, axis: int, shared: Parcel, own: Parcel) -> Any:
-    return shard.call(calls, name, axis, shared.open(), own.open())
+def _run(call: Parcel, shared: Parcel, own: Parcel) -> Any:
+    key, name, axis = call.open()
+    return getattr(resident(key), name)(axis, *shared.open(), *own.open())
+
+
+def _part(call: Parcel) -> Shard:
+    key, *choice = call.open()
+    part: Shard = resident(key).part(*choice)
+    return part
 
 
 def on_cluster(
@@ -168,31 +131,30 @@ def on_cluster(
     The number of shards stays that of the first attempt, so the result is the same.
     """
     shards = 0
-    for attempt in itertools.count(1):
+    for _ in range(ATTEMPTS):
         threads = _threads(client)
         shards = shards or len(threads)
-        cluster = Cluster(client, list(itertools.islice(itertools.cycle(threads), shards)))
+        homes = Homes(client, list(itertools.islice(itertools.cycle(threads), shards)))
         try:
-            found = survey(client, data, cluster.scatter)
+            found = survey(homes, data)
             require_both_answers(found.census.answers, found.census.yeses)
-            labels = found.labels
-            placed = shuffle(client, found, cluster.homes, dtype, cluster.scatter)
+            labels, placed = found.labels, shuffle(homes, found, dtype)
             del found  # so that the workers can free the partitions
-            return job(DaskEngine(cluster, *placed, dtype), labels)
-        except Exception as error:
-            lost = isinstance(error, LostScoresError | CancelledError | OSError)
-            lost = lost or not set(threads).issubset(client.nthreads())
-            if not lost or isinstance(error, InputError) or attempt == ATTEMPTS:
+            return job(DaskEngine(homes, *placed, dtype), labels)
+        except (LostWorkerError, CancelledError):
+            continue
+        except OSError:
+            time.sleep(NOTICE)
+            if set(threads).issubset(_threads(client)):
                 raise
-    raise AssertionError
+    raise InputError(f"A worker was lost in each of {ATTEMPTS} attempts. Have they memory enough?")
 
 
 def _threads(client: Any) -> list[str]:
     """Each worker's address, once for each of its threads."""
     try:
         client.wait_for_workers(1, WAIT_FOR_WORKERS)
-    except TimeoutError as error:
-        raise InputError(
-            f"The cluster has had no worker for {WAIT_FOR_WORKERS} seconds."
-        ) from error
-    return [address for address, count in sorted(client.nthreads().items()) for _ in range(count)]
+        counts = sorted(client.nthreads().items())
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"The cluster has no worker, or its scheduler is gone: {error}") from error
+    return [address for address, count in counts for _ in range(count)]

@@ -17,10 +17,6 @@ from onebit.kernels.sweep import Settings
 from onebit.workers import ALONE
 
 
-class LostScoresError(Exception):
-    """A shard has missed a call, so it was rebuilt after its worker was lost."""
-
-
 class Layout(NamedTuple):
     """Where every line goes."""
 
@@ -56,7 +52,7 @@ class Shard:
         self, sides: Sequence[Lines], firsts: Sequence[int], dtype: type[np.floating]
     ) -> None:
         self._halves = [Half(side, ALONE) for side in sides]
-        self._firsts, self._dtype, self._calls = firsts, dtype, 0
+        self._firsts, self._dtype = firsts, dtype
         self._features: list[Array] = [np.zeros(0)] * 2
 
     @classmethod
@@ -72,7 +68,11 @@ class Shard:
         for axis in AXES:
             cells = Cells.joined([hand[axis] for hand in hands])._replace(labels=layout.labels)
             first, stop = layout.cuts[axis][number : number + 2].tolist()
-            if duplicates in ("first", "last") or MISSING in cells.answers:
+            if (
+                duplicates in ("first", "last")
+                or MISSING in cells.answers
+                or cells.weight is not None
+            ):
                 cells = cells.observed(duplicates)
             lines = group(tally := _tally(cells, axis, first, stop), 0, dtype)
             if lines.repeats_a_cell():
@@ -89,39 +89,32 @@ class Shard:
             sides.append(half.lines.only(kept))
         return Shard(sides, self._firsts, self._dtype)
 
-    def call(
-        self, calls: int, name: str, axis: int, shared: tuple[Any, ...], own: tuple[Any, ...]
-    ) -> Any:
-        """`calls` is how many it should have had so far."""
-        if calls != self._calls:
-            raise LostScoresError
-        self._calls += 1
-        return getattr(self, f"_{name}")(self._halves[axis], axis, *shared, *own)
-
-    def __sizeof__(self) -> int:
-        """For Dask, which moves the smaller of a task's inputs."""
-        return sum(
-            2 * half.lines.codes.nbytes + 2 * half.lines.trials.nbytes for half in self._halves
-        )
-
     def _lots_of(self, axis: int, seed: int) -> NDArray[np.uint64]:
         half, width = self._halves[axis], self._halves[ROWS].lines.partners
         own = np.repeat(self._firsts[axis] + np.arange(len(half.counts)), half.counts)
         partners = (half.lines.codes[: len(own)] >> 1).astype(np.int64)
         return scrambled(own * width + partners if axis == ROWS else partners * width + own, seed)
 
-    def _lots(self, half: Half, axis: int, seed: int, low: int, high: int) -> tuple[int, Array]:
+    def lots(self, axis: int, seed: int, low: int, high: int) -> tuple[int, Array]:
+        """How many are below `low`, and those from there to `high`."""
         lots = self._lots_of(axis, seed)
         return int((lots < low).sum()), lots[(low <= lots) & (lots <= high)]
 
-    def _describe(self, half: Half, axis: int) -> tuple[NDArray[np.int64], float, bool]:
-        cells, lines = int(half.counts.sum()), half.lines
-        trials = lines.trials[:cells].sum(dtype=np.float64) if len(lines.trials) else cells
-        return half.counts, float(trials), len(lines.dissent) > 0
+    def describe(self, axis: int) -> tuple[NDArray[np.int64], float, bool, bool]:
+        """The lines' counts, the summed weight, and whether there is dissent and any weight."""
+        counts, lines = self._halves[axis].counts, self._halves[axis].lines
+        trials = (
+            lines.trials[: counts.sum()].sum(dtype=float) if len(lines.trials) else counts.sum()
+        )
+        return counts, float(trials), len(lines.dissent) > 0, len(lines.trials) > 0
 
-    def _update(
+    def weigh(self, axis: int) -> None:
+        if not len((lines := self._halves[axis].lines).trials):
+            ones = np.ones(len(lines.codes), self._dtype)
+            self._halves[axis] = Half(lines._replace(trials=ones), ALONE)
+
+    def update(
         self,
-        half: Half,
         axis: int,
         other: Array,
         prior: Array,
@@ -129,25 +122,24 @@ class Shard:
         own: Array,
         features: Array | None,
     ) -> tuple[Array, Array, Array]:
+        """No `features` means the last ones."""
         if features is not None:
             self._features[axis] = features
-        return own, *half.update(own, other, self._features[axis], prior, settings)
+        return own, *self._halves[axis].update(own, other, self._features[axis], prior, settings)
 
-    def _evaluate(
-        self, half: Half, axis: int, other: Array, link: Any, curvatures: bool, own: Array
-    ) -> float:
-        return half.evaluate(own, other, link, curvatures)
+    def evaluate(self, axis: int, other: Array, link: Any, curvatures: bool, own: Array) -> float:
+        return self._halves[axis].evaluate(own, other, link, curvatures)
 
-    def _multiply(self, half: Half, axis: int, dense: Array) -> Array:
-        return half.multiply(dense)
+    def multiply(self, axis: int, dense: Array) -> Array:
+        return self._halves[axis].multiply(dense)
 
-    def _multiply_and_return(
-        self, half: Half, axis: int, dense: Array, by_scores: bool, weights: Array
+    def multiply_and_return(
+        self, axis: int, dense: Array, by_scores: bool, weights: Array
     ) -> tuple[Array, Array]:
-        return half.multiply_and_return(dense, weights, by_scores)
+        return self._halves[axis].multiply_and_return(dense, weights, by_scores)
 
-    def _forget_scores(self, half: Half, axis: int) -> None:
-        half.forget_scores()
+    def forget_scores(self, axis: int) -> None:
+        self._halves[axis].forget_scores()
 
 
 def _tally(cells: Cells, axis: int, first: int, stop: int) -> Tally:

@@ -1,7 +1,6 @@
 """Reading partitions on the workers, and sending each cell to its row's shard and its column's."""
 
 import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import dask
@@ -12,9 +11,9 @@ from onebit.data.encoded import Encoded
 from onebit.data.labels import Labels, label_column
 from onebit.data.observations import Observations
 from onebit.data.partitioned import RECORDS_IN_A_PIECE, Census, Partitioned
+from onebit.engines.cluster.homes import Homes
 from onebit.engines.cluster.shard import Layout, Shard, deal
 from onebit.engines.lines import LINE_COST
-from onebit.errors import InputError
 
 FAN_IN = 8  # of the tree that joins the partitions' labels
 
@@ -29,11 +28,14 @@ class Survey(NamedTuple):
     duplicates: Duplicates
 
 
-def survey(client: Any, data: Observations | Partitioned, scatter: Callable[[Any], Any]) -> Survey:
+def survey(homes: Homes, data: Observations | Partitioned) -> Survey:
+    client = homes.client
     if isinstance(data, Observations):
         cells = data.cells._replace(time=None)
         firsts = range(0, len(data), RECORDS_IN_A_PIECE)
-        parts = [scatter(cells.take(np.s_[first : first + RECORDS_IN_A_PIECE])) for first in firsts]
+        parts = [
+            homes.scatter(cells.take(np.s_[first : first + RECORDS_IN_A_PIECE])) for first in firsts
+        ]
         census = Census.of(cells, {})
         positions = list(map(Labels.find, cells.labels, census.labels))
         return Survey(parts, census, cells.labels, positions, "keep")
@@ -43,8 +45,6 @@ def survey(client: Any, data: Observations | Partitioned, scatter: Callable[[Any
     else:
         partitions = data.frame[data.reader.columns].to_delayed()
         read = client.compute([dask.delayed(data.reader)(each) for each in partitions])
-    if not read:
-        raise InputError("There is nothing to fit: the files hold no records.")
     parts, censuses = (client.map(operator.itemgetter(at), read, pure=False) for at in (0, 1))
     del read
     while len(censuses) > 1:
@@ -62,31 +62,16 @@ def survey(client: Any, data: Observations | Partitioned, scatter: Callable[[Any
     return Survey(parts, census, (rows, cols), [at_row, at_col], data.duplicates)
 
 
-def shuffle(
-    client: Any,
-    found: Survey,
-    homes: list[str],
-    dtype: type[np.floating],
-    scatter: Callable[[Any], Any],
-) -> tuple[list[Any], list[Any]]:
+def shuffle(homes: Homes, found: Survey, dtype: type[np.floating]) -> tuple[list[Any], list[Any]]:
     """A future of a shard at each home, with about equal work, and each side's cuts."""
-    cuts = []
+    client, count, cuts = homes.client, len(homes.addresses), []
     for counts, positions, labels in zip(
         found.census.counts, found.positions, found.labels, strict=True
     ):
         cost = np.append(0, np.cumsum(np.bincount(positions, counts, len(labels)) + LINE_COST))
-        cuts.append(np.searchsorted(cost, np.linspace(0, cost[-1], len(homes) + 1)))
-    layout = scatter(Layout(found.labels, found.census.labels, found.positions, cuts))
+        cuts.append(np.searchsorted(cost, np.linspace(0, cost[-1], count + 1)))
+    layout = homes.scatter(Layout(found.labels, found.census.labels, found.positions, cuts))
     dealt = client.map(deal, found.parts, [layout] * len(found.parts), pure=False)
-    shards = [
-        client.submit(
-            Shard.of,
-            client.map(operator.itemgetter(number), dealt, pure=False),
-            *(layout, number, found.duplicates, dtype),
-            workers=[home],
-            allow_other_workers=True,
-            pure=False,
-        )
-        for number, home in enumerate(homes)
-    ]
-    return shards, cuts
+    hands = (client.map(operator.itemgetter(at), dealt, pure=False) for at in range(count))
+    arguments = [(own, layout, at, found.duplicates, dtype) for at, own in enumerate(hands)]
+    return homes.settle(Shard.of, arguments), cuts
