@@ -187,6 +187,14 @@ def model_calls(case, model, kind):
             for score in (metrics.log_loss, metrics.roc_auc_score, metrics.brier_score_loss)
         ]
 
+    def save():
+        with path.with_suffix(".npz").open("wb") as file:
+            np.savez(
+                file, model.rows.posterior, model.cols.posterior, index, model.cols.labels.values
+            )
+            file.flush()
+            os.fsync(file.fileno())
+
     def similar():
         units = left / np.linalg.norm(left, axis=1, keepdims=True)
         return pd.Series(units @ units[5], index).nlargest(11)
@@ -211,7 +219,7 @@ def model_calls(case, model, kind):
     yield (
         f"save, {kind}",
         lambda: model.save(path),
-        lambda: np.savez(path, model.rows.posterior, model.cols.posterior, index),
+        save,
     )
     yield (
         f"load, {kind}",

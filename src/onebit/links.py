@@ -31,10 +31,10 @@ class Link:
         """The probability of a yes, averaged over a Gaussian latent value."""
         single = isinstance(variance, float)  # NumPy takes ten times as long for one number
         spread: Any = variance if single else np.asarray(variance, float)
-        scale = (self.sigma**2 + self.blur * spread) ** -0.5
+        scale = 1 / (self.sigma**2 + self.blur * spread) ** 0.5
         margin = scale * (latent if isinstance(latent, float) else np.asarray(latent))
         if self.steepening and (spread if single else spread.any()):
-            margin = compiled.steepen(margin, self.sigma * scale, self.steepening)[0]
+            margin = compiled.steepen(margin, self.sigma * scale, self.steepening, False)[0]
         probability: NDArray[np.float64] = self.cdf(margin)
         return probability
 

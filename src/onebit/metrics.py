@@ -17,13 +17,14 @@ Matrix: TypeAlias = ArrayLike | Model | Truth
 def relative_error(estimate: Matrix, truth: Matrix) -> float:
     """|estimate - truth|^2 / |truth|^2 in the Frobenius norm, of latent values."""
     estimated, true = _pair(estimate, truth, probabilities=False)
-    return float(np.sum((estimated - true) ** 2) / np.sum(true**2))
+    return float(np.vdot(error := estimated - true, error) / np.vdot(true, true))
 
 
 def mae(estimate: Matrix, truth: Matrix) -> float:
     """The mean absolute error of latent values."""
     estimated, true = _pair(estimate, truth, probabilities=False)
-    return float(np.abs(estimated - true).mean())
+    error = estimated - true
+    return float(np.abs(error, out=error).mean())
 
 
 def kl(truth: Matrix, estimate: Matrix) -> float:
@@ -74,7 +75,10 @@ def _reordered(
         rows, cols = np.arange(like.shape[0]), np.arange(like.shape[1])
     else:
         rows, cols = like.rows.labels.values, like.cols.labels.values
-    return values[np.ix_(model.rows.positions(rows), model.cols.positions(cols))]
+    for axis, places in enumerate((model.rows.positions(rows), model.cols.positions(cols))):
+        if not np.array_equal(places, np.arange(values.shape[axis])):
+            values = values.take(places, axis)
+    return values
 
 
 def _pair(first: Matrix, second: Matrix, *, probabilities: bool) -> list[NDArray[np.float64]]:

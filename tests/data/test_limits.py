@@ -16,7 +16,7 @@ def container(monkeypatch, tmp_path):
     """A container's cap that leaves 50 MB."""
     cap = tmp_path / "memory.max"
     cap.write_text(str(limits.psutil.Process().memory_info().rss + 50_000_000))
-    monkeypatch.setattr(limits, "CONTAINER_LIMITS", [cap])
+    monkeypatch.setattr(limits, "CGROUP", cap.parent)
 
 
 def test_a_line_too_long(read, write):

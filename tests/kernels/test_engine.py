@@ -32,7 +32,7 @@ def update_line(
     va, vb = va + implied * va**2, vb + implied * vb**2
     c = (link.sigma**2 + link.blur * (va + vb + v2)) ** -0.5
     cavity, step = nu @ mu - score * (va + vb), 1e-3
-    margins = steepen(c * (cavity + step * np.c_[-1:2]), link.sigma * c, link.steepening)[0]
+    margins = steepen(c * (cavity + step * np.c_[-1:2]), link.sigma * c, link.steepening, True)[0]
     below, loss, above = yeses * exact_loss(link, margins) + noes * exact_loss(link, -margins)
     target = (below - above) / (2 * step * trials)
     w = np.maximum(below - 2 * loss + above, 0) / (step**2 * trials)

@@ -10,8 +10,8 @@ from onebit.engines.interface import COLS
 from onebit.model.lines import OFFSETS
 from onebit.model.model import Model
 
-NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
-GRID_STEP = 0.01  # of ability
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+GRID_STEP = 0.04  # of ability
 
 
 class WholeTest(NamedTuple):
@@ -42,15 +42,16 @@ class WholeTest(NamedTuple):
 
         ability, doubt = model.rows.posterior[:-1, :, OFFSETS].astype(np.float64).T
         abilities = ability + np.outer(NODES, np.sqrt(doubt))
-        lines = model.cols.posterior[:-1, :, COLS:].astype(np.float64)
+        lines = model.cols.posterior[:-1, :, COLS:].reshape(-1, 4).T.astype(np.float64, order="C")
 
         def chances(at: Floats | float, some: Floats) -> Floats:
-            latent = some[:, 0, 0] + some[:, 0, 1] * at
-            return model.link.probability(latent, some[:, 1, 0] + some[:, 1, 1] * at**2)
+            offset, slope, offset_variance, slope_variance = some
+            blur = model.link.blur * (offset_variance + slope_variance * at**2)
+            return model.link.probability((offset + slope * at) / np.sqrt(1 + blur))
 
         grid = np.arange(abilities.min(), abilities.max() + 2 * GRID_STEP, GRID_STEP)
         totals = np.array([[(p := chances(at, lines)).sum(), p @ (1 - p)] for at in grid]).T
-        answered, rest = lines[cols], np.empty((2, *abilities.shape))
+        answered, rest = lines.take(cols, axis=1), np.empty((2, *abilities.shape))
         for node, at in enumerate(abilities):
             given = chances(at[rows], answered)
             for moment, terms in enumerate((given, given * (1 - given))):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from onebit.analysis.lists import Among, popularity, recall_and_ndcg
+from onebit.analysis.lists import Among, popularity, recall_and_ndcg, require_apart
 from onebit.data.observations import Observations, as_observations
 from onebit.errors import InputError, require_choice, require_whole
 from onebit.methods.bayesian import Bayesian
@@ -88,18 +88,10 @@ def evaluate(
     scores = score(model.predict(test.rows, test.cols, unknown), test.y, weight)
     if k is None or train is None:
         return scores
-    try:
-        _cells_of(train).joined(_cells_of(test))
-    except InputError:
-        raise InputError("`train` has cells of `test`, which could then never be listed.") from None
+    require_apart(train, test)
     own = recall_and_ndcg(model, test, train, k, among, unknown)
     popular = recall_and_ndcg(popularity(train, model.cols.labels), test, train, k, among, "prior")
     return ListScores(*(*astuple(scores), *own, *popular))
-
-
-def _cells_of(data: Observations) -> Observations:
-    cells = data.cells._replace(weight=None, time=None)
-    return Observations.from_cells(cells.observed("first"))
 
 
 def score(predicted: Floats, y: NDArray[np.int8], weight: Floats) -> Scores:

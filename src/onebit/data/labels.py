@@ -37,8 +37,11 @@ class Labels:
     @classmethod
     def in_order(cls, given: ArrayLike) -> Self:
         """From a list with no repeats, such as a frame's index."""
-        values = plain_labels(as_array(given))
-        if values.ndim != 1 or len(np.unique(values)) < len(values):
+        whole = isinstance(given, list) and set(map(type, given)) == {int}
+        values = np.fromiter(given, np.int64) if whole else plain_labels(as_array(given))  # type: ignore[arg-type]
+        if values.ndim != 1 or not (
+            (values[1:] > values[:-1]).all() or len(set(values.tolist())) == len(values)
+        ):
             raise InputError("Labels must be a list with no repeats.")
         return cls(values)
 

@@ -77,7 +77,9 @@ def cell_terms(link: int, chunk: Chunk, at: int, latent: Vector) -> tuple[Vector
     return loss, sign * slope, curvature
 
 
-def steepen(margin: Vector, clarity: Vector, steepening: float) -> tuple[Vector, Vector, Vector]:
+def steepen(
+    margin: Vector, clarity: Vector, steepening: float, derivatives: bool
+) -> tuple[Vector, Vector, Vector]:
     """Correct a margin for a blurred link's tails, with two derivatives. Takes arrays too.
 
     The logistic, averaged over a wide Gaussian, falls like the Gaussian before its own tail takes
@@ -86,8 +88,11 @@ def steepen(margin: Vector, clarity: Vector, steepening: float) -> tuple[Vector,
     onset = steepening * clarity * (1.0 + clarity) * (1.0 + clarity * clarity)
     rest, extra = 1.0 / (1.0 + onset * margin * margin), 1.0 / clarity - 1.0
     gained = extra * (1.0 - rest)
+    steep = margin * (1.0 + gained)
+    if not derivatives:
+        return steep, steep, steep
     bend = 2.0 * extra * onset * margin * rest * rest * (4.0 * rest - 1.0)
-    return margin * (1.0 + gained), 1.0 + gained * (1.0 + 2.0 * rest), bend
+    return steep, 1.0 + gained * (1.0 + 2.0 * rest), bend
 
 
 steepen_lanes = inline(steepen)
@@ -98,7 +103,7 @@ def blurred_terms(
     link: int, sigma: float, steepening: float, chunk: Chunk, at: int, latent: Vector, scale: Vector
 ) -> tuple[Vector, Vector, Vector]:
     """`cell_terms` for an uncertain latent value. `scale` is 1 over the blurred link's scale."""
-    margin, steep, turn = steepen_lanes(scale * latent, sigma * scale, steepening)
+    margin, steep, turn = steepen_lanes(scale * latent, sigma * scale, steepening, True)
     loss, slope, bend = cell_terms(link, chunk, at, margin)
     curvature = scale * scale * maximum(bend * steep * steep - slope * turn, 0.0)
     return loss, scale * steep * slope, curvature

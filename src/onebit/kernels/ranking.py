@@ -89,7 +89,7 @@ def _margins(
         spread += rows.blurs[row, 0, k] * col_mean * col_mean
         spread += rows.blurs[row, 1, k] * load(cols.variances, first + k * GROUP)
     clarity = 1.0 / sqrt(spread)
-    return steepen_lanes(clarity * mean, clarity, steepening)[0]
+    return steepen_lanes(clarity * mean, clarity, steepening, False)[0]
 
 
 @inline

@@ -132,7 +132,7 @@ class Model:
         for first in range(0, self.shape[0], height):
             rows = slice(first, min(first + height, self.shape[0]))
             mean, variance = self.rows.posterior[rows].astype(np.float64).transpose(1, 0, 2)
-            spread = variance @ col_square + mean**2 @ col_variance
+            spread = variance @ col_square + mean**2 @ col_variance if self.has_posterior else 0.0
             yield rows, self._probability(mean @ col_mean, spread)
 
     def top_k(
