@@ -199,6 +199,7 @@ def model_calls(case, model, kind):
         units = left / np.linalg.norm(left, axis=1, keepdims=True)
         return pd.Series(units @ units[5], index).nlargest(11)
 
+    model.save(path), save()
     yield f"latent, {kind}", lambda: model.latent(rows, cols), latent
     yield f"predict, {kind}", lambda: model.predict(rows, cols), lambda: special.expit(latent())
     yield f"complete, {kind}", model.complete, complete

@@ -40,16 +40,6 @@ class Axes(NamedTuple):
             names, values = [*names, *(f"{name}_se" for name in names)], np.hstack([values, errors])
         return pd.DataFrame(values, lines.labels.values, names, copy=False)
 
-    def directions(self, lines: Lines) -> NDArray[np.float32]:
-        """Vectors whose products are the correlations of two lines' latent values, less offsets.
-
-        A line's doubt counts in its length, or those with one answer would seem the most alike.
-        """
-        factors = self.values(lines)[:, 1:] * self.strengths
-        squares = (factors**2).sum(axis=1) + self.variances(lines)[:, 1:] @ self.strengths**2
-        lengths = np.where(lines.answered | (squares > 1e-30), np.sqrt(squares), np.inf)
-        return np.asarray(factors / np.maximum(lengths, 1e-30)[:, None], np.float32)
-
 
 def principal_axes(rows: Lines, cols: Lines, rank: int) -> tuple[Axes, Axes]:
     """Axes for each side, on which the lines give the same latent values.

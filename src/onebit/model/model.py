@@ -23,8 +23,9 @@ from onebit.model.axes import Axes, principal_axes
 from onebit.model.diagnostics import Diagnostics
 from onebit.model.folding import Folding, Replace, describe
 from onebit.model.lines import OFFSETS, VARIANCE
+from onebit.model.neighbours import most_alike
 from onebit.model.questions import information
-from onebit.model.ranking import Ranked, Ranking
+from onebit.model.ranking import Ranked, Ranking, largest
 from onebit.model.side import Side
 from onebit.model.summary import Summary
 
@@ -210,7 +211,7 @@ class Model:
             raise InputError("Give one row's label.")
         cols = self._ranking(candidates).allowed([row], exclude)
         told = information(posterior[lines.item()], self.cols.posterior[:-1], self.link)[cols]
-        best = _largest(told, k)
+        best = largest(told, k)
         labels = self.cols.labels.values[cols[best]]
         columns = {"col": labels, "probability": self.predict([row], labels, unknown)}
         return pd.DataFrame(columns | {"information": told[best]}, copy=False)
@@ -270,11 +271,11 @@ class Model:
 
         That is the correlation of their latent values less offsets, and nearer 0 if one is unsure.
         """
-        return self._similar(self.rows, "row", row, k)
+        return most_alike(self.rows, self._axes[0], row, k)
 
     def similar_cols(self, col: Any, k: int = 10) -> pd.DataFrame:
         """Like `similar_rows`, as a frame of `col` and `similarity`."""
-        return self._similar(self.cols, "col", col, k)
+        return most_alike(self.cols, self._axes[1], col, k)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file. If that fails, an earlier file of that name stays whole."""
@@ -330,24 +331,6 @@ class Model:
         with_errors = standard_errors and self.has_posterior
         return self._axes[side.fitted.axis].table(side.whole, widening if with_errors else None)
 
-    def _similar(self, side: Side, name: str, label: Any, k: int) -> pd.DataFrame:
-        import pandas as pd
-
-        require_whole("k", k, 1)
-        if self.rank == 0:
-            raise InputError(
-                "This model has no factors, so its lines differ only in their offsets."
-            )
-        place = side.positions([label], "Fold it in first.")
-        if place.size != 1:
-            raise InputError("Give one label.")
-        directions = side.remember(Axes.directions, self._axes[side.fitted.axis], side.whole)
-        similarity = directions @ directions[place.item()]
-        similarity[place.item()] = -np.inf
-        best = _largest(similarity, min(k, len(similarity) - 1))
-        columns = {name: side.labels.values[best], "similarity": similarity[best].astype(float)}
-        return pd.DataFrame(columns, copy=False)
-
     def _ranking(self, candidates: ArrayLike | None) -> Ranking:
         shared = self.cols.whole, self.link, self.variance_share
         if candidates is None:
@@ -376,10 +359,3 @@ class Model:
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a saved model. Nothing in the file is ever run."""
     return Model(*storage.read(path))
-
-
-def _largest(values: NDArray[np.floating], k: int) -> NDArray[np.intp]:
-    """The places of the `k` largest, in order. Of equal ones the first wins."""
-    least = np.partition(values, -k)[-k] if 0 < k < len(values) else -np.inf
-    places = np.flatnonzero(values >= least)
-    return places[np.argsort(-values[places], kind="stable")[:k]]

@@ -145,3 +145,10 @@ def _in_groups(lines: NDArray[np.floating]) -> NDArray[np.float32]:
     table = aligned_zeros((groups, lines.shape[1], ranking.GROUP))
     table[:] = padded.reshape(groups, ranking.GROUP, -1).transpose(0, 2, 1)
     return table.ravel()
+
+
+def largest(values: NDArray[np.floating], k: int) -> NDArray[np.intp]:
+    """The places of the `k` largest, in order. Of equal ones the first wins."""
+    least = np.partition(values, -k)[-k] if 0 < k < len(values) else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:k]]

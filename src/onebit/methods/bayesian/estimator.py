@@ -12,7 +12,7 @@ from typing import Literal
 
 import numpy as np
 
-from onebit.engines.interface import AXES, Array, Engine
+from onebit.engines.interface import Array, Engine
 from onebit.errors import InputError, require_between, require_choice, require_whole
 from onebit.links import Link, Logistic, require_link
 from onebit.methods.bayesian.covariates import Covariates, choose_covariates
@@ -21,6 +21,7 @@ from onebit.methods.bayesian.loop import sweep_until_settled
 from onebit.methods.bayesian.monitor import Monitor
 from onebit.methods.bayesian.pattern import pattern_vectors, with_pattern
 from onebit.methods.bayesian.rank import RankSearch
+from onebit.methods.bayesian.resuming import can_resume, looseness, was_of_these_answers
 from onebit.methods.bayesian.slopes import settle_slopes
 from onebit.methods.interface import (
     OFFSET_AXES,
@@ -36,11 +37,6 @@ from onebit.model.lines import MEAN, OFFSETS, VARIANCE
 from onebit.model.summary import Summary
 
 LARGEST_RANK = 254
-MOST_GROWTH = 1.3  # of the data, for an earlier model's rank to be kept
-MOST_LOSS_CHANGE = 0.02  # with no growth; past it, that model was of other answers
-# Up to this growth, the first sweeps mostly take up the new answers and leave little to settle. So
-# the less of it there is, the looser the stopping rule, up to this many times.
-SMALL_GROWTH, LOOSEST = 0.22, 4.0
 WIDENING, SIZE_DOUBT = 1.06, 0.04  # as in `Summary`, for logits; measured in simulations
 
 
@@ -78,11 +74,10 @@ class Bayesian(Method):
     def estimate(
         self, engine: Engine, hints: Hints, rng: np.random.Generator, report: Reporter
     ) -> Estimate:
-        if (start := hints.start) and self._can_resume(start):
+        if (start := hints.start) and can_resume(start, self.rank, self.offsets, repr(self)):
             covariates = choose_covariates(engine, hints.features, start.posteriors, start.answered)
             resumed = self._fit(engine, covariates, start, rng, report)
-            moved = abs(resumed.diagnostics.objective - start.diagnostics.objective)
-            if moved < MOST_LOSS_CHANGE * start.growth**4:
+            if was_of_these_answers(start, resumed.diagnostics):
                 return resumed
         # Side features are tested on a fit without them, and if any passes it is done again.
         observed = [counts > 0 for counts in engine.counts]
@@ -108,9 +103,7 @@ class Bayesian(Method):
         state = self._start(engine, covariates, vectors, start)
         fixed = state.rank if start else self.rank
         ranks = RankSearch(state, None if fixed is None else int(fixed), rng)
-        tol = self.tol * (
-            min(max(SMALL_GROWTH / max(start.growth - 1, 1e-9), 1), LOOSEST) if start else 1
-        )
+        tol = self.tol * (looseness(start) if start else 1)
         monitor = Monitor(state, tol, rng, resumed=start is not None)
 
         def adjust(state: Factorisation) -> bool:
@@ -124,22 +117,6 @@ class Bayesian(Method):
         estimate = self._finish(state, covariates, ranks, diagnostics, start)
         summary = replace(estimate.summary, random_pattern=bool(self.pattern and not vectors))
         return estimate._replace(summary=summary)
-
-    def _can_resume(self, start: Start) -> bool:
-        """Whether an earlier model has the coordinates that this one would learn."""
-        if not start.has_posterior:
-            raise InputError("The default method can only `start` from a model of its own.")
-        free = [(side[-1, VARIANCE, :OFFSETS] > 0).tolist() for side in start.posteriors]
-        offsets = [axis in OFFSET_AXES[self.offsets] for axis in AXES]
-        wanted = [
-            [has and (at == axis or self.rank is None) for at, has in enumerate(offsets)]
-            for axis in AXES
-        ]
-        same_rank = self.rank == start.posteriors[0].shape[2] - OFFSETS
-        # Free slopes show that its rank was chosen. Without offsets there are none to show it.
-        chosen = any(offsets) or start.summary.method == repr(self)
-        searched = chosen and start.growth <= MOST_GROWTH
-        return free == wanted and (searched if self.rank is None else same_rank)
 
     def _start(
         self,
