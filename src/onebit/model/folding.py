@@ -171,7 +171,8 @@ class Folding:
             return np.asarray((own[:, MEAN, OFFSETS:] ** 2).sum(axis=1, keepdims=True))
 
         if self._summary.radius is None:
-            with_ridge(self._summary.ridge)
+            # With next to no ridge, answers that all agree would have no best line.
+            with_ridge(max(self._summary.ridge or 0, RIDGE_RANGE[0] / self._link.sigma))
             return
         low, high = (np.full((len(own), 1), end / self._link.sigma) for end in RIDGE_RANGE)
         for _ in range(BISECTIONS):
