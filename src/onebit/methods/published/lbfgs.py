@@ -85,7 +85,8 @@ def _search(
     length = 1.0
     for _ in range(MOST_TRIALS):
         step = length * direction
-        new_value, gradient = evaluate(point + step)
+        with np.errstate(over="ignore", invalid="ignore"):  # such a step is only too long
+            new_value, gradient = evaluate(point + step)
         rise = new_value - value
         hidden = abs(rise) < noise
         if np.vdot(gradient, direction) < -0.8 * slope if hidden else rise <= 1e-4 * length * slope:
