@@ -83,6 +83,8 @@ def _means(rows: Rows, row: int, cols: Columns, first: int) -> tuple[Vector, ...
 def _margins(
     rows: Rows, row: int, cols: Columns, first: int, mean: Vector, steepening: float
 ) -> Vector:
+    if rows.most_spread[row] == 1:  # a point estimate
+        return mean
     spread = filled(mean, 1.0)
     for k in range(rows.means.shape[1]):
         col_mean = load(cols.means, first + k * GROUP)
