@@ -95,6 +95,9 @@ def test_useless_features_change_nothing(planted, model, kind):
         lambda frame: frame.astype({"size": "Float64", "kind": "category"})[::-1],
         lambda frame: frame.astype(object),
         lambda frame: frame.astype(str),
+        lambda frame: frame.assign(
+            kind=frame.kind.mask(frame.index == "c0", frame.kind.str.upper())
+        ),
         lambda frame: frame.assign(size=frame["size"].map(Decimal)),
         lambda frame: frame.assign(size=days(frame).dt.date),
         lambda frame: frame.assign(size=days(frame).dt.strftime("%d-%b-%Y")),
@@ -137,6 +140,13 @@ def test_a_warm_start_keeps_the_features(described, fitted):
 def test_bad_features_are_refused(features, message):
     with pytest.raises(onebit.InputError, match=message):
         onebit.fit(Observations([1, 2, 3, 4], [0, 0, 1, 1], [1, 0, 1, 0]), row_features=features)
+
+
+@pytest.mark.parametrize("separator", [".", ",", " ", "\u00a0"])
+def test_thousands_separators_are_refused(described, separator):
+    prices = [f"{price:,}".replace(",", separator) for price in range(700, 700 + 30 * COLS, 30)]
+    with pytest.raises(onebit.InputError, match="thousands separator"):
+        onebit.fit(described[0], col_features=described[1].assign(size=prices))
 
 
 def test_features_that_the_model_cannot_use_are_refused(described, fitted):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -26,7 +28,8 @@ FARTHEST = 4.0  # deviations from the mean, so that one wild value cannot decide
 BYTES_PER_ENTRY = 20
 MOSTLY = 0.8  # of a column's values must be numbers or dates, for its few words to count as blanks
 FEW_CODES = 12
-_LIKE_A_NUMBER = r"[^\w\s]?\s?\d[\d.,/:' -]*(\s?[^\d\s]{1,4})?"
+_GROUPED = re.compile(r"0|[1-9]\d{0,2}(\.\d{3})*")
+_LIKE_A_NUMBER = r"[^\w\s]?\s?\d[\d.,/:' \u00a0\u202f-]*(\s?[^\d\s]{1,4})?"
 
 
 class Features(NamedTuple):
@@ -118,7 +121,12 @@ class Feature:
         import pandas as pd
 
         if self.categories is not None:
-            codes = pd.Index(self.categories).get_indexer(pd.Index(_texts(column)))
+            # A spelling that is no category of its own joins the one that it looks like.
+            places = {_loosely(text): at for at, text in reversed(list(enumerate(self.categories)))}
+            exact = {text: at for at, text in enumerate(self.categories)}
+            codes, texts = pd.factorize(_texts(column))
+            found = [exact.get(text, places.get(_loosely(text), -1)) for text in texts]
+            codes = np.array([*found, -1])[codes]
             table = np.eye(len(self.centre) + 1, len(self.centre)) - self.centre
             shares = table.astype(np.float32)[codes]
             shares[column.isna().to_numpy()] = 0
@@ -158,6 +166,8 @@ def is_blank(distinct: NDArray[Any]) -> NDArray[np.bool_]:
 def numbers_in(column: Encoded) -> NDArray[np.float64] | None:
     """The values as numbers, if nearly all are numbers or dates. The few others are missing."""
     filled, numbers = ~is_blank(column.distinct), np.full(len(column.distinct), np.nan)
+    if _has_thousands_points(column.distinct[filled]):
+        return None
     truths = {"true": 1, "false": 0}
     spelled = [truths.get(str(value).lower(), value) for value in column.distinct[filled]]
     numbers[filled] = as_times(np.array(spelled, object))
@@ -165,6 +175,14 @@ def numbers_in(column: Encoded) -> NDArray[np.float64] | None:
     return (
         numbers[column.codes] if counts @ ~np.isnan(numbers) >= MOSTLY * (counts @ filled) else None
     )
+
+
+def _has_thousands_points(values: NDArray[Any]) -> bool:
+    """As in 848 beside 8.976, with no other number of decimals."""
+    if not all(isinstance(value, str) and _GROUPED.fullmatch(value) for value in values):
+        return False
+    plain = [int(value) for value in values if "." not in value]
+    return len(values) - len(plain) > FEW_CODES and max(plain, default=0) >= 100
 
 
 def _numbers(column: pd.Series[Any]) -> NDArray[np.float64] | None:
@@ -186,15 +204,20 @@ def _is_coded(column: pd.Series[Any]) -> bool:
 
 def _refuse_unread_numbers(name: str, counts: pd.Series[int]) -> None:
     """As categories, they would nearly all be too rare to use."""
-    odd = counts[counts.index.str.fullmatch(_LIKE_A_NUMBER)]
+    odd = counts[[bool(re.fullmatch(_LIKE_A_NUMBER, text)) for text in counts.index]]
     if (
         len(odd) > FEW_CODES
         and odd.sum() > counts.sum() / 2 > odd[odd >= FEWEST_IN_A_CATEGORY].sum()
     ):
+        example = max(odd.index, key=len)
         raise InputError(
-            f"The feature {name!r} has values such as {odd.index[-1]!r}. Write numbers with no "
+            f"The feature {name!r} has values such as {example!r}. Write numbers with no "
             "unit or thousands separator, and dates with the year first, or leave the column out."
         )
+
+
+def _loosely(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().strip(" .")
 
 
 def _texts(column: pd.Series[Any]) -> pd.Series[Any]:
