@@ -33,7 +33,9 @@ def films(run, tmp_path):
         lambda frame: frame.reset_index().to_csv("films", sep=";", encoding="utf-8-sig"),
         lambda frame: frame.reset_index().iloc[::-1, ::-1].to_csv("films", index=False),
         lambda frame: frame.reset_index().set_axis(range(106, 186)).to_csv("films"),
-        lambda frame: frame.rename_axis(None).to_csv("films", lineterminator=",\r\n"),
+        lambda frame: (
+            frame.rename_axis(None).assign(**{"": ""}).to_csv("films", lineterminator="\r\n")
+        ),
     ],
 )
 def test_features_from_a_file_give_the_library_result(run, films, save):
