@@ -29,6 +29,9 @@ class HostTables:
     def fetch(self, array: Array) -> Array:
         return array
 
+    def pick(self, table: Array, lines: NDArray[np.int32]) -> tuple[Array, NDArray[np.int32]]:
+        return table, lines
+
 
 class CpuEngine(HostTables):
     """An `Engine` over observations in this process's memory."""

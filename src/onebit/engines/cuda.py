@@ -60,6 +60,9 @@ class CudaEngine:
     def fetch(self, array: Array) -> Array:
         return self._card.fetch(array)
 
+    def pick(self, table: Array, lines: NDArray[np.int32]) -> tuple[Array, NDArray[np.int32]]:
+        return self.fetch(table[self.send(lines)]), np.arange(len(lines), dtype=np.int32)
+
     def update(
         self,
         axis: int,

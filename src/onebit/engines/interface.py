@@ -35,6 +35,9 @@ class Engine(Protocol):
     def fetch(self, array: Array) -> Array:
         """The reverse."""
 
+    def pick(self, table: Array, lines: NDArray[np.int32]) -> tuple[Array, NDArray[np.int32]]:
+        """A table of the host's that holds these lines, and their places in it."""
+
     def update(
         self, axis: int, own: Array, other: Array, features: Array, prior: Array, settings: Settings
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -60,10 +60,6 @@ class Beliefs:
         self.posterior[:, MEAN, coordinates] = means
         self.posterior[:, VARIANCE, coordinates] = variance
 
-    def take(self, lines: NDArray[np.integer]) -> Array:
-        """The posteriors of a few lines, in the host's memory."""
-        return self.engine.fetch(self.posterior[self.engine.send(lines)])
-
     def mean_variances(self, coordinates: NDArray[np.intp]) -> Array:
         """Over the observed lines."""
         variances = self.posterior[:, VARIANCE][:, self.engine.send(coordinates)]

@@ -152,8 +152,9 @@ class Factorisation:
     ) -> NDArray[np.float64]:
         """Roughly, for watching the fit."""
         moments = np.empty((2, len(rows)))
-        places = np.arange(len(rows), dtype=np.int32)
-        cell_moments(self.sides[0].take(rows), self.sides[1].take(cols), places, places, moments)
+        row_table, rows = self.engine.pick(self.sides[0].posterior, rows)
+        col_table, cols = self.engine.pick(self.sides[1].posterior, cols)
+        cell_moments(row_table, col_table, rows, cols, moments)
         mean, variance = moments
         return self.link.probability(mean / np.sqrt(1 + Logistic.blur * variance))
 
