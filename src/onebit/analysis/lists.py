@@ -23,7 +23,7 @@ def recall_and_ndcg(
 ) -> tuple[float, float]:
     """Means over the rows that have a held-out yes. NaN if none has."""
     width, counted = test.shape[1], test.trials > 0
-    keys = (test.positions[0].astype(np.int64) * width + test.positions[1])[counted]
+    keys = test.cells.keys()[counted]
     wanted = _distinct(keys[test.y[counted] == 1])
     rows, yeses = np.unique(wanted // width, return_counts=True)
     if len(rows) == 0:

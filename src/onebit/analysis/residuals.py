@@ -45,17 +45,17 @@ def blocks(data: Observations) -> Iterator[Block]:
 
 
 def without_own_answer(
-    link: Link, y: NDArray[np.int8], latent: Floats, echo: Floats, noise: Floats | float
+    link: Link, y: NDArray[np.int8], latent: Floats, echo: Floats
 ) -> tuple[Floats, Floats]:
     """Each answer's score, and by what factor its `echo` was larger before it.
 
-    `echo` is the part of the latent value's variance that the answer has moved, and `noise` the
-    rest. The latent value without the answer is `latent - score * echo * factor`.
+    `echo` is the part of the latent value's variance that the answer has moved. The latent value
+    without the answer is `latent - score * echo * factor`.
     """
     sign, score, curvature = 2.0 * y - 1, np.zeros(len(y)), np.zeros(len(y))
     for _ in range(NEWTON_STEPS):
         factor = 1 + curvature * echo
-        shrink = (1 + link.blur * (factor * echo + noise) / link.sigma**2) ** -0.5
+        shrink = (1 + link.blur * (factor * echo) / link.sigma**2) ** -0.5
         _, slope, bend = link.loss_terms(sign * shrink * (latent - score * factor * echo))
         curvature = shrink**2 * bend
         score -= (sign * shrink * slope + score) / (
@@ -86,7 +86,7 @@ def surprises(model: Model, data: Observations, count: int) -> pd.DataFrame:
         ]
         worst = worst[block.weight[worst] > 0]
         latent, echo = moments[:, worst]
-        score, factor = without_own_answer(model.link, block.y[worst], latent, echo, 0.0)
+        score, factor = without_own_answer(model.link, block.y[worst], latent, echo)
         margin = signs[worst] * (latent - score * factor * echo)
         chance = model.link.probability(margin, model.variance_share * factor * echo)
         least = np.argsort(chance)[:count]

@@ -70,7 +70,7 @@ def apart(model: Model, data: Observations, axis: int) -> Iterator[Apart]:
         mean, variance = sides[1 - axis][block.lines(1 - axis)].transpose(1, 0, 2)
         moves = own * variance
         echo = np.vecdot(own, moves)
-        score, factor = without_own_answer(link, block.y, np.vecdot(own, mean), echo, 0.0)
+        score, factor = without_own_answer(link, block.y, np.vecdot(own, mean), echo)
         moves *= factor[:, None]
         partner, echo = mean - score[:, None] * moves, factor * echo
         latent, stretch = np.vecdot(own, partner), 1 + link.blur * echo / link.sigma**2

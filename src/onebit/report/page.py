@@ -140,13 +140,12 @@ def _what_was_read(data: Observations, source: str) -> list[Markup]:
         np.median(np.bincount(at, minlength=size))
         for at, size in zip(data.positions, data.shape, strict=True)
     )
-    keys = np.ravel_multi_index(data.positions, data.shape)
     facts = {
         "rows": f"{data.shape[0]:,}",
         "columns": f"{data.shape[1]:,}",
         "answers": f"{len(data):,}",
         "are yes": _percent(float(np.average(data.y, weights=data.trials))),
-        "of cells filled": _percent(len(np.unique(keys)) / math.prod(data.shape)),
+        "of cells filled": _percent(len(np.unique(data.cells.keys())) / math.prod(data.shape)),
         "in a usual row": f"{by_row:,.0f}",
         "in a usual column": f"{by_col:,.0f}",
     }
