@@ -1,4 +1,4 @@
-"""CUDA kernels. No thread's work depends on the length of a line, so skewed data is no slower.
+"""CUDA kernels. No thread's work depends on the length of a line.
 
 Work on a cell takes one thread. A sum over a line is cut into *segments* of a few cells, each with
 a thread for each coordinate: a long line spans many warps, and short lines share one. Nothing is
